@@ -1,0 +1,235 @@
+"""A stack of graph convolutions."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Final
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn import ModuleList
+from torch_geometric.nn.dense.linear import Linear
+from torch_geometric.nn.models.basic_gnn import BasicGNN
+from torch_geometric.nn.norm import BatchNorm
+from torch_geometric.typing import Adj, OptTensor
+
+from pyg_gcn import ops
+from pyg_gcn.nn.gcn_conv import GCNConv, has_hooks
+from pyg_gcn.ops import Adjacency
+from pyg_gcn.ops.backend import has_sparse_product, is_eager
+from pyg_gcn.ops.dense import as_operand
+
+
+class GCN(BasicGNN):
+    """PyG's ``GCN`` on the fast layer: the same arguments, state dict and output.
+
+    Each block is a convolution, an optional residual, a norm, the activation and dropout. The
+    last is the convolution and residual alone, unless ``jk`` is set: ``jk="last"`` gives whole
+    blocks and a separate linear head. Dropout draws other masks than PyG's.
+
+    Args:
+        residual: Add a learned linear map of each block's input to its convolution.
+        input_dropout: Dropout on the features.
+        **kwargs: Arguments of :class:`~pyg_gcn.GCNConv`.
+
+    The other arguments are those of :class:`torch_geometric.nn.models.GCN`.
+    """
+
+    supports_edge_weight: Final[bool] = True
+    supports_edge_attr: Final[bool] = False
+    supports_norm_batch: Final[bool]  # type: ignore[misc]
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden_channels: int,
+        num_layers: int,
+        out_channels: int | None = None,
+        dropout: float = 0.0,
+        act: str | Callable[..., Any] | None = "relu",
+        act_first: bool = False,
+        act_kwargs: dict[str, Any] | None = None,
+        norm: str | Callable[..., Any] | None = None,
+        norm_kwargs: dict[str, Any] | None = None,
+        jk: str | None = None,
+        *,
+        residual: bool = False,
+        input_dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        if num_layers < 1:
+            raise ValueError(f"Expected 'num_layers' to be at least 1, found {num_layers}")
+        sizes = in_channels, hidden_channels, num_layers, out_channels
+        super().__init__(
+            *sizes, dropout, act, act_first, act_kwargs, norm, norm_kwargs, jk, **kwargs
+        )
+        self.input_dropout = _InputDropout(input_dropout)
+        self.residuals = ModuleList(
+            Linear(conv.in_channels, conv.out_channels, bias=False)
+            for conv in (self.convs if residual else [])
+        )
+
+    def init_conv(self, in_channels: int, out_channels: int, **kwargs: Any) -> GCNConv:
+        return GCNConv(in_channels, out_channels, **kwargs)
+
+    def reset_parameters(self) -> None:
+        super().reset_parameters()
+        for residual in self.residuals:
+            residual.reset_parameters()
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Adj,
+        edge_weight: OptTensor = None,
+        edge_attr: OptTensor = None,
+        batch: OptTensor = None,
+        batch_size: int | None = None,
+        num_sampled_nodes_per_hop: list[int] | None = None,
+        num_sampled_edges_per_hop: list[int] | None = None,
+    ) -> Tensor:
+        """Takes what PyG's ``GCN`` takes, and an ``Adjacency`` in place of ``edge_index``."""
+        if not torch.jit.is_scripting():
+            if num_sampled_nodes_per_hop is None and self._can_fuse(x):
+                blocks = [self.convs[0].adjacency(x, edge_index, edge_weight)] * self.num_layers
+                return self.forward_blocks(x, blocks, batch=batch, batch_size=batch_size)
+
+        if self.input_dropout.p > 0:
+            x = self.input_dropout(x)
+        outputs: list[Tensor] = []
+        for i, (conv, norm) in enumerate(zip(self.convs, self.norms)):  # noqa: B905
+            if not torch.jit.is_scripting() and num_sampled_nodes_per_hop is not None:
+                hops = num_sampled_nodes_per_hop, num_sampled_edges_per_hop
+                x, edge_index, edge_weight = self._trim(i, *hops, x, edge_index, edge_weight)
+            h = conv(x, edge_index, edge_weight=edge_weight)
+            for j, residual in enumerate(self.residuals):  # TorchScript cannot index by `i`.
+                if i == j:
+                    h = h + residual(x)
+            x = h
+            if i < self.num_layers - 1 or self.jk_mode is not None:
+                if self.act is not None and self.act_first:
+                    x = self.act(x)
+                x = norm(x, batch, batch_size) if self.supports_norm_batch else norm(x)
+                if self.act is not None and not self.act_first:
+                    x = self.act(x)
+                x = self.dropout(x)
+                if hasattr(self, "jk"):
+                    outputs.append(x)
+        x = self.jk(outputs) if hasattr(self, "jk") else x
+        return self.lin(x) if hasattr(self, "lin") else x
+
+    def forward_blocks(
+        self,
+        x: Tensor | Adjacency,
+        blocks: Sequence[Adjacency],
+        aggregated: OptTensor = None,
+        batch: OptTensor = None,
+        batch_size: int | None = None,
+    ) -> Tensor:
+        """The fused forward pass of a ReLU model, with a matrix of its own for each layer.
+
+        Args:
+            x: The features of the first block's columns.
+            blocks: Each block's columns are the rows of the one before.
+            aggregated: ``blocks[0] @ x``, where the caller has it and there is no input dropout.
+        """
+        for i, block in enumerate(blocks):
+            x = self.layer(i, x, block, aggregated if i == 0 else None, batch, batch_size)
+        return self.head(x)
+
+    def layer(
+        self,
+        i: int,
+        x: Any,
+        block: Adjacency,
+        aggregated: OptTensor = None,
+        batch: OptTensor = None,
+        batch_size: int | None = None,
+    ) -> Tensor:
+        """One step of :meth:`forward_blocks`."""
+        conv = self.convs[i]
+        if i == 0:
+            x = as_operand(x)
+            if self.input_dropout.training:
+                x = ops.dropout(x, self.input_dropout.p)
+        if aggregated is None:
+            h = ops.convolve(block, x, conv.lin.weight, conv.bias)
+        else:
+            h = ops.linear(aggregated, conv.lin.weight, conv.bias)
+        if self.residuals:
+            h = ops.linear(_own_rows(x, block), self.residuals[i].weight, h)
+        return self.activate(i, h, batch, batch_size)
+
+    def activate(
+        self, i: int, h: Tensor, batch: OptTensor = None, batch_size: int | None = None
+    ) -> Tensor:
+        """What follows convolution ``i`` and its residual. May overwrite ``h``."""
+        norm = self.norms[i]
+        if i == self.num_layers - 1 and self.jk_mode is None:
+            return h
+        p = self.dropout.p if self.dropout.training else 0.0
+        if type(norm) is BatchNorm and not norm.allow_single_element:
+            return ops.batch_norm_relu_dropout(h, norm.module, p)
+        if type(norm) is torch.nn.Identity:
+            # Nothing else holds this gradient until the last block's output has left the model.
+            return ops.relu_dropout_(h, p, reuse_gradient=i < self.num_layers - 1)
+        h = norm(h, batch, batch_size) if self.supports_norm_batch else norm(h)
+        return ops.dropout(h.relu(), p)  # Some norms need their output for their gradient.
+
+    def head(self, x: Any) -> Tensor:
+        """The linear head of ``jk="last"``, if there is one."""
+        return ops.linear(x, self.lin.weight, self.lin.bias) if hasattr(self, "lin") else x
+
+    def _can_fuse(self, x: Any) -> bool:
+        """Whether the fused pass gives what calling each submodule would."""
+        if not (is_eager() and has_sparse_product(x) and x.dim() == 2):
+            return False
+        if type(self.act) is not torch.nn.ReLU or self.act_first or hasattr(self, "jk"):
+            return False
+        if type(self.dropout) is not torch.nn.Dropout or (
+            x.requires_grad and x.layout != torch.strided
+        ):
+            return False
+        maps = [*self.residuals, *([self.lin] if hasattr(self, "lin") else [])]
+        inner = [norm.module for norm in self.norms if type(norm) is BatchNorm]
+        parts = [
+            *self.convs,
+            *self.norms,
+            *inner,
+            *maps,
+            self.act,
+            self.dropout,
+            self.input_dropout,
+        ]
+        return (
+            all(
+                type(c) is GCNConv and c.is_plain_sum() and c.has_plain_weight() for c in self.convs
+            )
+            and len({_graph_settings(conv) for conv in self.convs}) == 1
+            and all(type(linear) is Linear for linear in maps)
+            and not any(has_hooks(part) for part in parts)
+        )
+
+
+class _InputDropout(torch.nn.Dropout):
+    """Dropout that also takes sparse features."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not torch.jit.is_scripting():
+            if input.layout != torch.strided and self.training:
+                matrix = input.to_sparse().coalesce()
+                parts = matrix.indices(), F.dropout(matrix.values(), self.p), matrix.shape
+                return torch.sparse_coo_tensor(*parts, check_invariants=False)
+        return F.dropout(input, self.p, self.training)
+
+
+def _graph_settings(conv: GCNConv) -> tuple[Any, ...]:
+    loops = conv.add_self_loops, conv.improved, conv.self_loop_weight
+    return conv.normalize, conv.normalization, conv.flow, conv.node_dim, *loops
+
+
+def _own_rows(x: Tensor | Adjacency, block: Adjacency) -> Tensor | Adjacency:
+    if block.targets is None:
+        return x
+    if isinstance(x, Adjacency):
+        return x.select_rows(block.targets)
+    return x.index_select(0, block.targets)

@@ -1,0 +1,22 @@
+"""Tensors in, tensors out. The only part of the package that knows devices and kernel libraries."""
+
+from pyg_gcn.ops.adjacency import Adjacency
+from pyg_gcn.ops.batch_norm import batch_norm_relu_dropout
+from pyg_gcn.ops.cache import clear_cache
+from pyg_gcn.ops.convolve import convolve
+from pyg_gcn.ops.dense import linear
+from pyg_gcn.ops.dropout import dropout, relu_dropout_
+from pyg_gcn.ops.normalize import Normalization
+from pyg_gcn.ops.sparse import spmm
+
+__all__ = [
+    "Adjacency",
+    "Normalization",
+    "batch_norm_relu_dropout",
+    "clear_cache",
+    "convolve",
+    "dropout",
+    "linear",
+    "relu_dropout_",
+    "spmm",
+]

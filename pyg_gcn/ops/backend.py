@@ -1,0 +1,74 @@
+"""What this process can run, and how tensors reach compiled kernels."""
+
+import functools
+import importlib
+import math
+import os
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.autograd import forward_ad
+
+Array = NDArray[Any]
+
+_NUMPY_HUGE_PAGE_BYTES = 4 << 20  # From this size NumPy asks Linux for huge pages.
+_CACHE_LINE = 64
+_FIRST_PROCESS = os.getpid()
+
+
+def is_forked() -> bool:
+    return os.getpid() != _FIRST_PROCESS
+
+
+@functools.cache
+def kernels(name: str) -> Any:
+    """The module ``ops.kernels.<name>``, or ``None`` where its compiler is not installed."""
+    try:
+        return importlib.import_module(f"pyg_gcn.ops.kernels.{name}")
+    except ImportError:
+        return None
+
+
+def is_transformed() -> bool:
+    """Whether ``torch.func`` or forward-mode differentiation is active."""
+    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+
+
+def is_eager() -> bool:
+    """Whether tensors hold real values: no tracer, compiler or transform is active."""
+    return not (torch.compiler.is_compiling() or torch.jit.is_tracing() or is_transformed())
+
+
+def has_sparse_product(x: Tensor) -> bool:
+    """Whether ``x`` is an ordinary tensor on a device that the sparse product supports."""
+    ordinary = type(x) is Tensor or type(x) is torch.nn.Parameter
+    return ordinary and (x.is_cpu or x.is_cuda) and x.is_floating_point()
+
+
+def fits_cpu_kernels(x: Tensor) -> bool:
+    """Whether ``x`` is a matrix that numba can read."""
+    return (
+        x.is_cpu
+        and x.dtype in (torch.float32, torch.float64)
+        # Vectorised Jacobians send batched gradients, which have no memory of their own.
+        and torch._C._has_storage(x)
+    )
+
+
+def as_array(tensor: Tensor) -> Array:
+    # `.numpy()` would leave the caller's tensor unresizable for good.
+    return np.from_dlpack(tensor.detach())
+
+
+def empty(*shape: int, dtype: torch.dtype) -> Tensor:
+    """An uninitialised CPU tensor. Large ones sit on huge pages, which fault 8 times faster."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _NUMPY_HUGE_PAGE_BYTES:
+        return torch.empty(shape, dtype=dtype, device="cpu")
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    skip = -memory.ctypes.data % _CACHE_LINE
+    typed = memory[skip : skip + size].view(str(dtype).removeprefix("torch."))
+    return torch.from_numpy(typed.reshape(shape))

@@ -1,0 +1,96 @@
+"""The product of node features with a weight matrix."""
+
+import functools
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from pyg_gcn.ops.adjacency import AS_IT_IS, Adjacency
+from pyg_gcn.ops.backend import empty, fits_cpu_kernels, is_eager, kernels
+from pyg_gcn.ops.cache import cached_sparse
+from pyg_gcn.ops.sparse import spmm
+
+_MIN_ROWS = 8192
+_MIN_WORK = 1 << 25  # Multiplications.
+_MAX_SIDE = 1024  # Past this a panel of the weights leaves the L1 cache, and BLAS is as fast.
+_ROWS_PER_SUM = 2048
+_MAX_SUMS = 64
+
+
+def as_operand(x: Tensor | Adjacency) -> Tensor | Adjacency:
+    """Torch sparse features as our own CSR, and anything else as it is."""
+    if isinstance(x, Tensor) and x.layout != torch.strided and not x.requires_grad:
+        return cached_sparse(x, AS_IT_IS, x.dtype)
+    return x
+
+
+def linear(x: Tensor | Adjacency, weight: Tensor, start: Tensor | None = None) -> Tensor:
+    """``start + x @ weight.T`` for dense or sparse ``x``. ``start`` is a bias or a whole matrix."""
+    x = as_operand(x)
+    if isinstance(x, Adjacency):
+        if x.shape[1] != weight.size(1):
+            raise ValueError(f"Expected {weight.size(1)} features per node, found {x.shape[1]}")
+        if start is None or start.dim() == 1:
+            return spmm(x, weight.t(), start)
+        return spmm(x, weight.t()).add_(start)
+    if is_eager() and _is_tall(x, weight):
+        return _Linear.apply(x, weight, start)
+    return F.linear(x, weight, start)
+
+
+@functools.cache
+def _has_wide_registers() -> bool:
+    # Elsewhere, as on Apple's chips, the platform's BLAS has hardware that numba cannot reach.
+    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+def _is_tall(x: Tensor, weight: Tensor) -> bool:
+    return (
+        x.dim() == 2
+        and x.size(0) >= _MIN_ROWS
+        and x.size(0) * weight.numel() >= _MIN_WORK
+        and max(weight.shape) <= _MAX_SIDE
+        and x.size(1) == weight.size(1)
+        and x.dtype == weight.dtype == torch.float32
+        and fits_cpu_kernels(x)
+        and weight.is_cpu
+        and not torch.is_autocast_enabled("cpu")
+        and _has_wide_registers()
+        and kernels("dense") is not None
+    )
+
+
+def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
+    """``grad.T @ x``."""
+    if torch.is_grad_enabled() or not _is_tall(grad, grad.new_empty(x.size(1), grad.size(1))):
+        return grad.t() @ x
+    # The slices depend on the shape alone, so the sum has the same bits on any number of threads.
+    slices = min(_MAX_SUMS, 1 << ((len(x) // _ROWS_PER_SUM).bit_length() - 1))
+    sums = x.new_zeros(slices, grad.size(1), x.size(1))
+    kernels("dense").contract_rows(grad.contiguous(), x.contiguous(), sums)
+    return sums.sum(0)
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, start: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        ctx.start_is_bias = start is not None and start.dim() == 1
+        out = empty(len(x), len(weight), dtype=x.dtype)
+        first = x.new_zeros(len(weight)) if start is None else start
+        first = first.reshape(-1, len(weight)).contiguous()
+        kernels("dense").multiply(x.contiguous(), weight.t().contiguous(), first, out)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        x, weight = ctx.saved_tensors
+        for_x, for_weight, for_start = ctx.needs_input_grad
+        grad = grad.contiguous()
+        grad_start = None
+        if for_start:
+            grad_start = grad.sum(0) if ctx.start_is_bias else grad
+        grad_weight = weight_gradient(grad, x) if for_weight else None
+        return linear(grad, weight.t()) if for_x else None, grad_weight, grad_start

@@ -1,0 +1,85 @@
+"""Compiles numba kernels, and runs them on torch's number of threads."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+
+from pyg_gcn.ops.backend import as_array, is_forked
+
+# numba's fallback thread pool aborts the process on concurrent launches.
+_pool_lock = threading.Lock()
+_state = threading.local()
+_kernel: Any = None  # Set in each copy of `_run_parts`.
+
+# Reassociation lets sums vectorise; blanket fastmath would also lose NaN.
+_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiles a function that kernels call."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def _compile(function: Callable[..., Any], parallel: Any) -> Any:
+    compiled = numba.njit(parallel=parallel, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No cache folder is writable.
+        compiled.enable_caching()
+    return compiled
+
+
+def _arrays(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(as_array(a) if isinstance(a, torch.Tensor) else a for a in arguments)
+
+
+def serial(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiles a one-thread kernel that is called with tensors."""
+    compiled = _compile(function, False)
+    return lambda *arguments: compiled(*_arrays(arguments))
+
+
+def _run_parts(parts: int, arguments: tuple[Any, ...]) -> None:
+    # One part stays out of the pool: it is dead in a forked process, or held by another thread.
+    if parts == 1:
+        _kernel(0, 1, *arguments)
+    else:
+        for part in numba.prange(parts):
+            _kernel(np.int64(part), parts, *arguments)
+
+
+def threaded(function: Any) -> Callable[..., None]:
+    """Compiles ``function(part, parts, ...)``. The result takes the rest, and runs every part."""
+    # A copy of `_run_parts` under the kernel's name and file: numba cannot cache a closure.
+    code = _run_parts.__code__.replace(co_filename=function.__code__.co_filename)
+    scope = {**globals(), "_kernel": helper(function), "__name__": function.__module__}
+    runner = FunctionType(code, scope)
+    runner.__qualname__ = f"{function.__name__}_parts"
+    compiled = _compile(runner, True)
+
+    def launch(*arguments: Any) -> None:
+        threads = torch.get_num_threads()
+        parts = min(threads, numba.config.NUMBA_NUM_THREADS)
+        if not is_forked() and getattr(_state, "parts", None) != parts:
+            numba.set_num_threads(parts)
+            torch.set_num_threads(threads)  # Starting numba's pool resets OpenMP's count.
+            _state.parts = parts
+        if parts > 1 and not is_forked() and _pool_lock.acquire(blocking=False):
+            try:
+                compiled(parts, _arrays(arguments))
+            finally:
+                _pool_lock.release()
+        else:
+            compiled(1, _arrays(arguments))
+
+    return launch
+
+
+@helper
+def share(count: int, part: int, parts: int) -> tuple[int, int]:
+    """The range of ``count`` items that belongs to one of ``parts`` workers."""
+    return count * part // parts, count * (part + 1) // parts

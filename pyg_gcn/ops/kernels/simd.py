@@ -1,0 +1,138 @@
+"""A vector type for numba, so that a kernel can hold its sums in registers.
+
+LLVM's auto-vectoriser keeps the running sum of a row in memory when the width is only known at
+run time, which halves the speed. These operations lower to portable LLVM vectors. Offsets count
+elements from the start of a C-contiguous array.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+_INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Float, lanes: int) -> None:
+        self.dtype = dtype
+        self.lanes = lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
+
+    @property
+    def suffix(self) -> str:
+        return f"v{self.lanes}f{self.dtype.bitwidth}"
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+
+
+def _broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
+    first = builder.insert_element(empty, scalar, _INT32(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, lanes), None))
+
+
+def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
+    positions = ir.Constant(ir.VectorType(_INT32, lanes), list(range(lanes)))
+    limit = _broadcast(builder, builder.trunc(count, _INT32), lanes)
+    return builder.icmp_signed("<", positions, limit)
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, array: Any, lanes: Any) -> Any:
+    """A vector of ``lanes`` (a constant) zeros, of the array's element type."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return ir.Constant(context.get_value_type(vector), None)
+
+    return vector(array, lanes), emit
+
+
+@intrinsic
+def load(_: Any, like: Any, array: Any, offset: Any) -> Any:
+    """Reads a vector of the same type as ``like``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, *arguments[1:])
+        return builder.load(builder.bitcast(address, arguments[0].type.as_pointer()), align=1)
+
+    return like(like, array, types.intp), emit
+
+
+@intrinsic
+def load_first(_: Any, rest: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Reads only ``count`` lanes, and takes the others from ``rest``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        other = arguments[0]
+        address = _address(context, builder, array, *arguments[1:3])
+        pointer = builder.bitcast(address, other.type.as_pointer())
+        mask = _first_lanes(builder, arguments[3], rest.lanes)
+        name = f"llvm.masked.load.{rest.suffix}.p0"
+        return _call(builder, name, other.type, [pointer, _INT32(1), mask, other])
+
+    return rest(rest, array, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, vector: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Writes at most ``count`` lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        value, limit = arguments[0], arguments[3]
+        address = _address(context, builder, array, *arguments[1:3])
+        pointer = builder.bitcast(address, value.type.as_pointer())
+        is_whole = builder.icmp_signed(">=", limit, limit.type(vector.lanes))
+        with builder.if_else(is_whole, likely=True) as (whole, partial):
+            with whole:
+                builder.store(value, pointer, align=1)
+            with partial:
+                mask = _first_lanes(builder, limit, vector.lanes)
+                name = f"llvm.masked.store.{vector.suffix}.p0"
+                _call(builder, name, ir.VoidType(), [value, pointer, _INT32(1), mask])
+
+    return types.void(vector, array, types.intp, types.intp), emit
+
+
+@intrinsic
+def add_scaled(_: Any, total: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """``total + array[offset] * vector``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        scalar = builder.load(_address(context, builder, array, *arguments[1:3]))
+        operands = [_broadcast(builder, scalar, total.lanes), arguments[3], arguments[0]]
+        return _call(builder, f"llvm.fmuladd.{total.suffix}", operands[0].type, operands)
+
+    return total(total, array, types.intp, vector), emit
+
+
+@intrinsic
+def prefetch(_: Any, like: Any, array: Any, offset: Any) -> Any:
+    """Asks for the cache lines that ``load`` would read. Never faults."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, array, *arguments[1:])
+        start = builder.bitcast(address, cgutils.voidptr_t)
+        for byte in range(0, like.lanes * like.dtype.bitwidth // 8, 64):
+            line = builder.gep(start, [_INT32(byte)])
+            read, keep, data = _INT32(0), _INT32(3), _INT32(1)
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, read, keep, data])
+
+    return types.void(like, array, types.intp), emit

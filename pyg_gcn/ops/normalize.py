@@ -1,0 +1,121 @@
+"""Self loops and degree scaling. Differentiable and scriptable, so both paths share it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pyg_gcn.ops.backend import is_eager
+
+
+class Normalization(NamedTuple):
+    """How an adjacency matrix becomes a propagation matrix.
+
+    ``scaling`` is ``"sym"``, ``"row"`` or ``"none"``. ``loops`` says what each node's self loop
+    weighs: ``"missing"`` gives ``loop_weight`` to nodes that have none, ``"add"`` adds it to what
+    is there, ``"replace"`` sets it everywhere, and ``"none"`` leaves the diagonal alone.
+    """
+
+    scaling: str = "sym"
+    loops: str = "missing"
+    loop_weight: float = 1.0
+
+
+def check_edges(
+    edge_index: Tensor, edge_weight: Tensor | None, num_sources: int, num_targets: int
+) -> None:
+    """Raises unless ``edge_index`` lists (source, target) pairs within the given sizes."""
+    if edge_index.dim() != 2 or edge_index.size(0) != 2:
+        raise ValueError(
+            f"Expected 'edge_index' of shape [2, num_edges], found {list(edge_index.shape)}"
+        )
+    if edge_index.is_floating_point() or edge_index.dtype == torch.bool:
+        raise ValueError(f"Expected 'edge_index' of an integer type, found {edge_index.dtype}")
+    count = edge_index.size(1)
+    if edge_weight is not None and edge_weight.shape not in ((count,), (count, 1)):
+        raise ValueError(
+            f"Expected 'edge_weight' of shape [{count}], a number per edge, "
+            f"found {list(edge_weight.shape)}"
+        )
+    if count == 0 or edge_index.is_meta:
+        return
+    for nodes, size in zip(edge_index, (num_sources, num_targets), strict=True):
+        low, high = (int(bound) for bound in torch.aminmax(nodes))
+        if low < 0 or high >= size:
+            raise IndexError(
+                f"'edge_index' holds the index {low if low < 0 else high}, but there are {size} "
+                f"nodes, so indices run from 0 to {size - 1}"
+            )
+
+
+def compute_dtype(dtype: torch.dtype) -> torch.dtype:
+    """Half types cannot count the neighbours of a hub, so sums run in at least float32."""
+    return torch.float64 if dtype == torch.float64 else torch.float32
+
+
+def _can_read(tensor: Tensor) -> bool:
+    if not torch.jit.is_scripting():
+        return is_eager() and not tensor.is_meta
+    return True
+
+
+def _with_loops(
+    source: Tensor, target: Tensor, weight: Tensor, num_nodes: int, rule: Normalization
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Moves self loops to the end, one per node, which is where PyG's explainers expect them."""
+    nodes = torch.arange(num_nodes, dtype=source.dtype, device=source.device)
+    diagonal = weight.new_full((num_nodes,), rule.loop_weight)
+    is_loop = source == target
+    if not _can_read(source) or bool(is_loop.any()):
+        position = is_loop.nonzero().view(-1)
+        looped, found = source[position].long(), weight[position]
+        if rule.loops == "add":
+            diagonal = diagonal.scatter_add(0, looped, found)
+        elif rule.loops == "missing":
+            # As in PyG, the last of a node's loops wins and all of them get its gradient.
+            last = position.new_zeros(num_nodes).scatter_reduce(0, looped, position, "amax")
+            winner = weight[last[looped]].detach() + (found - found.detach())
+            diagonal = diagonal.scatter(0, looped, winner)
+        rest = (~is_loop).nonzero().view(-1)
+        source, target = source.index_select(0, rest), target.index_select(0, rest)
+        weight = weight.index_select(0, rest)
+    return torch.cat([source, nodes]), torch.cat([target, nodes]), torch.cat([weight, diagonal])
+
+
+def _scaled(source: Tensor, target: Tensor, weight: Tensor, num_nodes: int, scaling: str) -> Tensor:
+    degree = weight.new_zeros(num_nodes).scatter_add(0, target.long(), weight)
+    if scaling == "sym" and _can_read(degree) and bool((degree < 0).any()):
+        node = int((degree < 0).nonzero()[0, 0])
+        raise ValueError(
+            f"Node {node} has the negative degree {float(degree.detach()[node])}, which has no "
+            "square root. Use non-negative edge weights, or normalization='none'"
+        )
+    # Replacing zeros before the power keeps the gradient finite.
+    isolated = degree == 0
+    safe = degree.masked_fill(isolated, 1.0)
+    factor = (safe.rsqrt() if scaling == "sym" else safe.reciprocal()).masked_fill(isolated, 0.0)
+    if scaling == "sym":
+        weight = factor.index_select(0, source) * weight
+    return weight * factor.index_select(0, target)
+
+
+def normalize_edges(
+    edge_index: Tensor,
+    edge_weight: Tensor | None,
+    num_nodes: int,
+    rule: Normalization,
+    dtype: torch.dtype,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The sources, targets and weights of the propagation matrix, for features of ``dtype``."""
+    if edge_index.dtype != torch.int32:
+        edge_index = edge_index.long()
+    source, target = edge_index[0], edge_index[1]
+    if edge_weight is None:
+        weight = torch.ones_like(source, dtype=compute_dtype(dtype))
+    else:
+        weight = edge_weight.reshape(-1).to(compute_dtype(dtype))
+    if rule.loops != "none":
+        source, target, weight = _with_loops(source, target, weight, num_nodes, rule)
+    if rule.scaling != "none":
+        weight = _scaled(source, target, weight, num_nodes, rule.scaling)
+    return source, target, weight

@@ -1,0 +1,171 @@
+"""The sparse product, its gradients, and the choice of its kernel."""
+
+import functools
+import os
+import warnings
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from pyg_gcn.ops.adjacency import Adjacency
+from pyg_gcn.ops.backend import empty, fits_cpu_kernels, kernels
+from pyg_gcn.ops.pattern import MIN_COMPILED_ENTRIES, Pattern
+
+_MIN_COMPILED_WORK = 1 << 22  # Entries times width.
+_CACHE_BYTES = 24 << 20  # What a shared L3 cache can be expected to hold.
+_GATHER_ELEMENTS = 1 << 20
+
+
+def spmm(adjacency: Adjacency, x: Tensor, bias: Tensor | None = None) -> Tensor:
+    """``adjacency @ x + bias``, for ``x`` of shape ``[..., sources, width]``.
+
+    Differentiable to any order in ``x``, ``bias`` and the adjacency's values. Half types are
+    summed in float32.
+    """
+    if x.dim() < 2 or x.size(-2) != adjacency.shape[1]:
+        raise ValueError(
+            f"Expected features with a row for each of {adjacency.shape[1]} nodes, "
+            f"found the shape {list(x.shape)}"
+        )
+    if x.dim() > 2:
+        nodes_first = x.movedim(-2, 0)
+        out = spmm(adjacency, nodes_first.flatten(1)).unflatten(1, nodes_first.shape[1:])
+        out = out.movedim(0, -2).contiguous()
+        return out if bias is None else out + bias
+    adjacency = adjacency.for_features(x.dtype)
+    return _Product.apply(x, adjacency.value, bias, adjacency)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, value: Tensor, bias: Tensor | None, adjacency: Adjacency
+    ) -> Tensor:
+        ctx.adjacency = adjacency
+        if ctx.needs_input_grad[1]:
+            ctx.save_for_backward(x)
+        return _multiply(adjacency.pattern, value, x.contiguous(), bias)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        for_x, for_value, for_bias, _ = ctx.needs_input_grad
+        return (
+            spmm(ctx.adjacency.t(), grad) if for_x else None,
+            _SampledDot.apply(grad, *ctx.saved_tensors, ctx.adjacency) if for_value else None,
+            grad.sum(0) if for_bias else None,
+            None,
+        )
+
+
+class _SampledDot(torch.autograd.Function):
+    """``left[row] · right[col]`` for each entry: the gradient of the product's values."""
+
+    @staticmethod
+    def forward(ctx: Any, left: Tensor, right: Tensor, adjacency: Adjacency) -> Tensor:
+        ctx.adjacency = adjacency
+        ctx.save_for_backward(left, right)
+        dtype = adjacency.value.dtype
+        left, right = (side.to(dtype).contiguous() for side in (left, right))
+        return _sampled_dot(adjacency.pattern, left, right)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        left, right = ctx.saved_tensors
+        weighted = ctx.adjacency.with_value(grad.contiguous())
+        return spmm(weighted, right), spmm(weighted.t(), left), None
+
+
+def _kernels_for(pattern: Pattern, x: Tensor) -> Any:
+    """The module of our own kernels for this job, or ``None`` where torch's are used."""
+    if x.is_cuda:
+        # cuSPARSE stays the default until the Triton kernel has beaten it on real hardware.
+        wanted = os.environ.get("PYG_GCN_CUDA_KERNEL") == "triton"
+        return kernels("triton_sparse") if wanted else None
+    entries = pattern.col.numel()
+    is_large = entries >= MIN_COMPILED_ENTRIES and entries * x.size(1) >= _MIN_COMPILED_WORK
+    return kernels("sparse") if is_large and fits_cpu_kernels(x) else None
+
+
+def _multiply(pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None) -> Tensor:
+    if value.numel() == 0 or x.numel() == 0:
+        out = x.new_zeros(pattern.shape[0], x.size(1))
+    elif x.is_cuda and (compiled := _kernels_for(pattern, x)):
+        out = compiled.multiply(pattern, value, x)
+    elif x.dtype != value.dtype:
+        wide_bias = None if bias is None else bias.to(value.dtype)
+        return _multiply(pattern, value, x.to(value.dtype), wide_bias).to(x.dtype)
+    elif compiled := _kernels_for(pattern, x):
+        return _multiply_in_slices(compiled, pattern, value, x, bias)
+    elif fits_cpu_kernels(x) and x.dtype == torch.float32:
+        out = F.embedding_bag(
+            pattern.col,
+            x.detach(),  # Or it would prepare its own backward pass.
+            pattern.rowptr,
+            mode="sum",
+            per_sample_weights=value.detach(),
+            include_last_offset=True,
+        )
+    elif (fits_cpu_kernels(x) or x.is_cuda) and len(value) <= pattern.shape[0] * len(x):
+        # cuSPARSE refuses more entries than cells, which repeats in a tiny graph can give.
+        with torch.autocast(x.device.type, enabled=False):
+            out = _as_torch_csr(pattern, value) @ x
+    else:
+        messages = value.unsqueeze(1) * x.index_select(0, pattern.col)
+        out = x.new_zeros(pattern.shape[0], x.size(1)).index_add(0, pattern.row(), messages)
+    return out if bias is None else out.add_(bias)
+
+
+def _slice_width(pattern: Pattern, x: Tensor) -> int:
+    """How many columns to take at a time.
+
+    When ``x`` overflows the cache and each row is read many times, it pays to copy out a slice of
+    columns that fits. The result has the same bits either way.
+    """
+    rows, width = x.shape
+    if x.nbytes > 2 * _CACHE_BYTES and width >= 128 and pattern.col.numel() >= 10 * rows:
+        for columns in (64, 32):
+            if rows * columns * x.itemsize <= _CACHE_BYTES:
+                return columns
+    return width
+
+
+def _multiply_in_slices(
+    compiled: Any, pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None
+) -> Tensor:
+    width, step = x.size(1), _slice_width(pattern, x)
+    start = x.new_zeros(width) if bias is None else bias.to(x.dtype).contiguous()
+    out = empty(pattern.shape[0], width, dtype=x.dtype)
+    buffer = empty(len(x) * step, dtype=x.dtype) if step < width else None
+    for column in range(0, width, step):
+        piece = x[:, column : column + step]
+        if buffer is not None:
+            piece = buffer[: piece.numel()].view(piece.shape).copy_(piece)
+        compiled.multiply(pattern.rowptr, pattern.col, value, piece, start, out, column)
+    return out
+
+
+def _sampled_dot(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
+    if compiled := _kernels_for(pattern, left):
+        out = left.new_empty(pattern.col.numel())
+        compiled.sampled_dot(pattern.rowptr, pattern.col, left, right, out)
+        return out
+    # In pieces, so that no edges × features tensor exists.
+    step = max(1, _GATHER_ELEMENTS // max(1, left.size(1)))
+    pieces = zip(pattern.row().split(step), pattern.col.split(step), strict=True)
+    return torch.cat([(left[row] * right[col]).sum(1) for row, col in pieces])
+
+
+@functools.cache
+def _use_up_beta_warning() -> None:
+    """Torch warns once per process that CSR is in beta, which our callers did not ask for."""
+    with warnings.catch_warnings(action="ignore"):
+        torch.zeros(1, 1, device="cpu").to_sparse_csr()
+
+
+def _as_torch_csr(pattern: Pattern, value: Tensor) -> Tensor:
+    _use_up_beta_warning()
+    return torch.sparse_csr_tensor(
+        pattern.rowptr, pattern.col, value, pattern.shape, check_invariants=False
+    )

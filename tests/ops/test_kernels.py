@@ -1,0 +1,78 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from pyg_gcn import GCN, Adjacency, clear_cache
+from pyg_gcn.ops import backend, linear, sparse, spmm
+from tests.graphs import output_and_gradients, random_graph
+
+
+def test_column_slices_give_the_same_bits(compiled_kernels, monkeypatch):
+    adjacency = Adjacency.from_edge_index(*random_graph(0, 50, 900), 50)
+    x, bias = torch.randn(50, 150), torch.randn(150)
+    whole = spmm(adjacency, x, bias)
+    monkeypatch.setattr(sparse, "_CACHE_BYTES", 50 * 32 * 4)
+    assert sparse._slice_width(adjacency.pattern, x) == 32
+    assert torch.equal(spmm(adjacency, x, bias), whole)
+    assert_close(whole, adjacency.to_dense() @ x + bias)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 3, 17), (700, 33, 40), (130, 64, 64)])
+@pytest.mark.parametrize("whole_start", [False, True])
+def test_dense_product(compiled_kernels, shape, whole_start):
+    rows, depth, width = shape
+    sizes = (rows, depth), (width, depth), (rows, width) if whole_start else (width,)
+    inputs, direction = (
+        [torch.randn(size, requires_grad=True) for size in sizes],
+        torch.randn(rows, width),
+    )
+    found, expected = (
+        (out, *torch.autograd.grad(out, inputs, direction))
+        for out in (linear(*inputs), torch.nn.functional.linear(*inputs))
+    )
+    assert_close(found, expected, atol=1e-3, rtol=1e-4)
+
+
+def test_works_without_numba(compiled_kernels, monkeypatch):
+    model = GCN(3, 8, 2, 2, norm="batch_norm")
+    inputs = torch.randn(12, 3), *random_graph(0, dtype=torch.float32)
+    expected = output_and_gradients(model, *inputs)
+    for name in ("sparse", "dense", "elementwise"):
+        monkeypatch.setitem(sys.modules, f"pyg_gcn.ops.kernels.{name}", None)
+    backend.kernels.cache_clear()
+    clear_cache()
+    try:
+        assert_close(output_and_gradients(model, *inputs), expected, atol=1e-4, rtol=1e-4)
+        assert backend.kernels("sparse") is None
+    finally:
+        backend.kernels.cache_clear()
+
+
+def test_small_graphs_load_no_kernel_and_change_nothing_global():
+    program = """
+import sys, torch
+threads, state = torch.get_num_threads(), torch.get_rng_state()
+from pyg_gcn import GCN
+assert torch.equal(state, torch.get_rng_state())
+GCN(8, 64, 2, dropout=0.5)(torch.ones(3000, 8), torch.randint(3000, (2, 10000))).sum().backward()
+heavy = ("pyg_gcn.ops.kernels", "matplotlib", "sklearn", "networkx")
+print([name for name in heavy if name in sys.modules], threads == torch.get_num_threads())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[] True"
+
+
+def test_triton_kernels_in_the_interpreter_and_for_sm_90(tmp_path):
+    pytest.importorskip("triton")
+    # Triton chooses between interpreting and compiling when it is imported.
+    for interpret in "10":
+        environment = os.environ | {
+            "TRITON_INTERPRET": interpret,
+            "TRITON_CACHE_DIR": str(tmp_path),
+        }
+        command = [sys.executable, "-m", "tests.ops.triton_checks"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr

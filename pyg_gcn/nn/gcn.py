@@ -119,7 +119,7 @@ class GCN(BasicGNN):
 
     def forward_blocks(
         self,
-        x: Tensor | Adjacency,
+        x: Any,
         blocks: Sequence[Adjacency],
         aggregated: OptTensor = None,
         batch: OptTensor = None,

@@ -147,7 +147,8 @@ class GCNConv(MessagePassing):
             if size is not None and self.flow == "target_to_source":
                 size = size[::-1]
             if self._uses_matrix(h, edge_index):
-                graph, weight = self.adjacency(x, edge_index, edge_weight).to_sparse_csr(), None
+                matrix = self.adjacency(x, edge_index, edge_weight).to_sparse_coo()
+                graph, weight = matrix.to_sparse_csr(), None
         # propagate_type: (x: Tensor, edge_weight: OptTensor)
         out = self.propagate(graph, x=h, edge_weight=weight, size=size)
         return self._finish(out, x, h, weight is not None)

@@ -7,7 +7,7 @@ from pyg_gcn.ops.convolve import convolve
 from pyg_gcn.ops.dense import linear
 from pyg_gcn.ops.dropout import dropout, relu_dropout_
 from pyg_gcn.ops.normalize import Normalization
-from pyg_gcn.ops.sparse import spmm
+from pyg_gcn.ops.sparse import pair_dot, spmm
 
 __all__ = [
     "Adjacency",
@@ -17,6 +17,7 @@ __all__ = [
     "convolve",
     "dropout",
     "linear",
+    "pair_dot",
     "relu_dropout_",
     "spmm",
 ]

@@ -117,11 +117,11 @@ class Adjacency:
         """The (source, target) pair of each value."""
         return torch.stack([self.pattern.col, self.pattern.row()]).long()
 
-    def to_sparse_csr(self) -> Tensor:
+    def to_sparse_coo(self) -> Tensor:
         """As a torch tensor, with sorted columns and repeats added up."""
         indices = self.edge_index().flip(0)
         matrix = torch.sparse_coo_tensor(indices, self.value, self.shape, check_invariants=False)
-        return matrix.coalesce().to_sparse_csr()
+        return matrix.coalesce()
 
     def to_dense(self) -> Tensor:
         source, target = self.edge_index()

@@ -38,6 +38,13 @@ def spmm(adjacency: Adjacency, x: Tensor, bias: Tensor | None = None) -> Tensor:
     return _Product.apply(x, adjacency.value, bias, adjacency)
 
 
+def pair_dot(x: Tensor, pairs: Tensor) -> Tensor:
+    """``(x[pairs[0]] * x[pairs[1]]).sum(1)``, without either gathered matrix."""
+    pattern, order = Pattern.from_coo(pairs[0], pairs[1], (len(x), len(x)))
+    dots = _SampledDot.apply(x, x, Adjacency(pattern, x.new_empty(len(order))))
+    return torch.empty_like(dots).index_copy(0, order.long(), dots)
+
+
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(

@@ -1,0 +1,3 @@
+from pyg_gcn.cli import main
+
+main()

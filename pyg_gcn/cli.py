@@ -1,0 +1,167 @@
+"""The command line: parses, calls the library, prints. Torch loads only once a config is valid."""
+
+import gc
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import pyg_gcn
+from pyg_gcn.errors import InputError
+
+if TYPE_CHECKING:
+    from pyg_gcn.config import Config
+
+app = typer.Typer(
+    help="Train a graph convolutional network on your graph, and predict with it.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+log = logging.getLogger("pyg_gcn")
+
+Job = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[CONFIG] [KEY=VALUE]...",
+        help="A YAML file, then overrides such as data.source=edges.csv.",
+    ),
+]
+RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that train wrote.")]
+Changes = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[data.KEY=VALUE]...", help="Another graph. By default, the run's own."),
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace a finished run in `out`.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")]
+
+
+def _config(arguments: list[str] | None) -> "Config":
+    from pyg_gcn.config_io import load_config
+
+    arguments = arguments or []
+    has_file = bool(arguments) and ("=" not in arguments[0] or Path(arguments[0]).is_file())
+    config = load_config(arguments[0] if has_file else None, arguments[has_file:])
+    if config.data.source is None:
+        raise InputError("data.source is not set. Name a config, or try data.source=karate")
+    return config
+
+
+def _load_torch() -> None:
+    """Imports make a million objects that live to the end. Sweeping them takes a second."""
+    gc.disable()
+    import pyg_gcn.training.train  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
+
+
+@app.command()
+def train(arguments: Job = None, force: Force = False, resume: Resume = False) -> None:
+    """Fit and evaluate a model, and write its run folder."""
+    config = _config(arguments)
+    _load_torch()
+    log.info("saved in %s", pyg_gcn.train(config, force=force, resume=resume).path)
+
+
+@app.command()
+def inspect(arguments: Job = None) -> None:
+    """Show what was read and guessed, without training."""
+    config = _config(arguments)
+    _load_torch()
+    log.info(pyg_gcn.inspect(config))
+
+
+@app.command()
+def tune(
+    arguments: Job = None,
+    trials: Annotated[int, typer.Option(min=1, help="Trials for each split.")] = 30,
+    seconds: Annotated[float | None, typer.Option(help="Start no trial after this long.")] = None,
+    force: Force = False,
+    resume: Resume = False,
+) -> None:
+    """Search the unset keys on validation scores, then train the winner."""
+    config = _config(arguments)
+    _load_torch()
+    run = pyg_gcn.tune(config, trials=trials, seconds=seconds, force=force, resume=resume)
+    log.info("saved in %s", run.path)
+
+
+@app.command()
+def evaluate(run: RunPath, changes: Changes = None) -> None:
+    """Score a saved model on its own data or on other data, and print JSON."""
+    _load_torch()
+    logging.getLogger("pyg_gcn.training.run").setLevel(logging.WARNING)  # Keeps the output JSON.
+    print(json.dumps(pyg_gcn.load(run).evaluate(overrides=changes or []), indent=1))
+
+
+@app.command()
+def predict(
+    run: RunPath,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .tsv or .parquet file.")],
+    changes: Changes = None,
+    pairs: Annotated[
+        Path | None, typer.Option(help="Link models: a table of pairs to score.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, help="Link models: missing links per node.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace any file at --output.")] = False,
+) -> None:
+    """Predict for a new or grown graph. Needs no labels."""
+    _load_torch()
+    from pyg_gcn.training.folder import replacing
+    from pyg_gcn.training.output import check_destination, write_table
+
+    if not force:
+        check_destination(output, run)
+    table = pyg_gcn.load(run).predict(overrides=changes or [], pairs=pairs, top=top)
+    with replacing(output) as path:
+        write_table(table, path)
+    log.info("wrote %s rows to %s", f"{len(table):,}", output)
+
+
+@app.command()
+def explain(
+    run: RunPath,
+    node: Annotated[str, typer.Option(help="The node's id.")],
+    changes: Changes = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The picture. By default, in the run folder."),
+    ] = None,
+) -> None:
+    """Show the neighbours and features behind one node's prediction."""
+    _load_torch()
+    from urllib.parse import quote
+
+    from pyg_gcn.report.networks import draw_explanation
+    from pyg_gcn.report.style import save
+    from pyg_gcn.training.folder import replacing
+
+    found = pyg_gcn.load(run).explain(node, overrides=changes or [])
+    log.info(found)
+    output = output or run / f"explain-{quote(node, safe='')[:100]}.png"
+    if output.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"Cannot draw {output}: end its name in .png, .svg or .pdf")
+    with replacing(output) as path:
+        save(draw_explanation(found), path)
+    log.info("\ndrawn in %s", output)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    handler = logging.StreamHandler(sys.stdout)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    try:
+        app(arguments, prog_name="pyg-gcn")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        log.removeHandler(handler)

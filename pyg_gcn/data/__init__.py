@@ -1,0 +1,1 @@
+"""From files, networkx graphs and ``Data`` to arrays: read, encode, split."""

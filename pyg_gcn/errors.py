@@ -1,0 +1,43 @@
+"""The error for a user's mistake."""
+
+import contextlib
+import difflib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """A mistake in a file, a config or a command. The message names it, and the fix."""
+
+
+def listing(names: Iterable[object], limit: int = 8) -> str:
+    shown = [repr(str(name)[:60]) for name in names]
+    return ", ".join(shown[:limit]) + (
+        f" and {len(shown) - limit} more" if len(shown) > limit else ""
+    )
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    close = difflib.get_close_matches(name, choices, 1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(choices, 24)}"
+
+
+@contextlib.contextmanager
+def reading(path: Path | str, kind: str) -> Iterator[None]:
+    """Turns whatever a library raises on a bad file into an :class:`InputError`."""
+    if not Path(path).exists():
+        raise InputError(f"{path}: no such file. Check the path")
+    try:
+        yield
+    except InputError:
+        raise
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again with that encoding") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply for {kind}") from error
+    except Exception as error:
+        cause = " ".join(str(error).split())[:300] or type(error).__name__
+        raise InputError(
+            f"{path} cannot be read as {kind}: {cause}. Check that it is whole, or export it again"
+        ) from error

@@ -1,0 +1,1 @@
+"""One loop, a small class per task, and the saved run."""

@@ -1,0 +1,61 @@
+"""Small jobs that several test files train."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+QUICK = {"pictures": False, "baselines": False, "model": {"hidden": 16}, "train": {"epochs": 30}}
+
+
+def job(out, **changes):
+    merged = {
+        key: QUICK[key] | value if key in ("model", "train") and value is not None else value
+        for key, value in changes.items()
+    }
+    return QUICK | {"out": str(out)} | merged
+
+
+def people(count=120, seed=0):
+    """Three teams that mostly know each other, with columns of every kind."""
+    random = np.random.default_rng(seed)
+    graph = nx.planted_partition_graph(3, count // 3, 12 / count, 1 / count, seed=seed)
+    team = np.arange(count) // (count // 3)
+    edges = pd.DataFrame([(f"p{a}", f"p{b}") for a, b in graph.edges], columns=["source", "target"])
+    nodes = pd.DataFrame(
+        {
+            "id": [f"p{i}" for i in range(count)],
+            "age": (30 + 8 * team + random.normal(0, 5, count)).round(1),
+            "city": random.choice(["Oslo", "Lima", "Pune"], count),
+            "joined": (
+                pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 900, count), "D")
+            ).strftime("%Y-%m-%d"),
+            "remote": random.choice(["yes", "no"], count),
+            "team": np.array(["red", "green", "blue"])[team],
+            "salary": (50_000 + 10_000 * team + random.normal(0, 900, count)).round(2),
+            "part": random.choice(["train", "val", "test"], count, p=[0.5, 0.25, 0.25]),
+        }
+    )
+    return edges, nodes
+
+
+def people_files(folder, edges=None, nodes=None):
+    """The `data` section for those tables, saved as CSV."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, given, default in zip(("edges", "nodes"), (edges, nodes), people(), strict=True):
+        (default if given is None else given).to_csv(folder / f"{name}.csv", index=False)
+    return {
+        "source": str(folder / "edges.csv"),
+        "nodes": str(folder / "nodes.csv"),
+        "target": "team",
+        "features": ["age", "city", "joined", "remote"],
+    }
+
+
+def shapes(count=60):
+    """Cycles and stars, labelled in `G.graph`."""
+    graphs = [(nx.cycle_graph, nx.star_graph)[i % 2](4 + i % 7) for i in range(count)]
+    for i, graph in enumerate(graphs):
+        graph.graph.update(
+            shape=("cycle", "star")[i % 2], size=len(graph) + 0.5, edges=graph.size() / 2
+        )
+    return graphs

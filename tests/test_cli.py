@@ -1,0 +1,116 @@
+"""Whole commands, with their pictures and reports."""
+
+import json
+from pathlib import Path
+
+import networkx as nx
+import pandas as pd
+import pytest
+
+from pyg_gcn import train
+from pyg_gcn.cli import main
+from tests.pipeline import job, people, people_files, shapes
+
+KARATE = str(Path(__file__).parents[1] / "configs/karate.yaml")
+PICTURES = {"graph.png", "embedding.png", "curves.png", "report.html"}
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, code=0):
+        with pytest.raises(SystemExit) as stop:
+            main(list(arguments))
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed.out + printed.err
+
+    return command
+
+
+def test_karate_from_start_to_end(command):
+    assert "34 nodes, 78 edges" in command("inspect", KARATE)
+    assert "label propagation" in command("train", KARATE)
+    command("train", KARATE)
+    first, second = Path("runs/karate-1"), Path("runs/karate-2")
+    assert {path.name for path in first.iterdir()} == PICTURES | {
+        "config.yaml",
+        "model.safetensors",
+        "metrics.json",
+        "predictions.csv",
+        "embeddings.parquet",
+    }
+    assert all(path.read_bytes() == (second / path.name).read_bytes() for path in first.iterdir())
+
+    accuracy = json.loads((first / "metrics.json").read_text())["test"]["accuracy"]
+    assert json.loads(command("evaluate", str(first)))["test"]["accuracy"] == accuracy > 0.7
+    for _ in range(2):
+        command("predict", str(first), "--output", "again.csv")
+    assert Path("again.csv").read_bytes() == (first / "predictions.csv").read_bytes()
+    assert "is node" in command("explain", str(first), "--node", "5")
+    assert (first / "explain-5.png").exists()
+    assert "no node '99'" in command("explain", str(first), "--node", "99", code=2)
+    Path("mine.csv").write_text("a,b\n")
+    assert "would be lost" in command("predict", str(first), "--output", "mine.csv", code=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train"], "data.source is not set"),
+        (["train", "none.yaml"], "none.yaml: no such file"),
+        (["train", "data.source=none.csv"], "none.csv: no such file"),
+        (["evaluate", "."], "not a finished run"),
+    ],
+)
+def test_mistakes_exit_with_2(command, arguments, message):
+    assert message in command(*arguments, code=2)
+
+
+def test_users_text_stays_text(command, tmp_path):
+    hostile = {
+        "p0": "=1+1",
+        "p1": "<script>",
+        "p2": "-5",
+        "p3": "$\\frac$ 好",
+        "red": "@x",
+        "green": "-1",
+        "blue": "<b>",
+    }
+    data = people_files(tmp_path, *(frame.replace(hostile) for frame in people()))
+    train(job(tmp_path / "run", data=data, pictures=True, train={"epochs": 2}))
+    table = pd.read_csv("run/predictions.csv", dtype=str)
+    assert {"'=1+1", "<script>", "-5"} <= set(table["id"])
+    assert set(table["target"]) == {"'@x", "-1", "<b>"}
+    page = Path("run/report.html").read_text("utf-8")
+    assert "&lt;b&gt;" in page
+    assert not any(text in page for text in ("<b>", "<script", "http://", "https://"))
+    command("predict", "run", "--output", "exact.parquet")
+    assert "=1+1" in set(pd.read_parquet("exact.parquet")["id"])
+
+
+def test_links_from_the_command_line(command):
+    nx.write_edgelist(nx.karate_club_graph(), "edges.txt", data=False)
+    command(
+        "tune", "task=link", "data.source=edges.txt", "train.epochs=3", "out=run", "--trials", "2"
+    )
+    assert PICTURES | {"trials.csv"} <= {path.name for path in Path("run").iterdir()}
+    Path("pairs.csv").write_text("0,33\n5,6\n")
+    command("predict", "run", "--pairs", "pairs.csv", "--output", "scores.tsv")
+    assert pd.read_csv("scores.tsv", sep="\t")["target"].tolist() == [33, 6]
+    assert "68 rows" in command("predict", "run", "--top", "2", "--output", "top.csv")
+
+
+@pytest.mark.parametrize(
+    ("target", "heading"), [("shape", "Confusion matrix"), ("size", "Residuals")]
+)
+def test_report_for_whole_graphs(tmp_path, target, heading):
+    config = {
+        "task": "graph",
+        "data": {"target": target},
+        "train": {"epochs": 2},
+        "out": str(tmp_path),
+    }
+    train(config, data=shapes(120))
+    assert heading in (tmp_path / "report.html").read_text("utf-8")

@@ -19,6 +19,7 @@ def _no_norm(value: Any) -> Any:
 
 Folded = BeforeValidator(_folded)
 Names = Annotated[list[str] | None, BeforeValidator(_as_list)]
+Scale = Annotated[Literal["auto", "row", "none"], Folded]
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
@@ -52,7 +53,7 @@ class DataConfig(Section):
     """Higher gives more communities."""
     features: Names = None
     """Columns, feature files, identity, structural, matrix (the source's own) or all."""
-    scale: Annotated[Literal["auto", "row", "none"], Folded] = "auto"
+    scale: Scale = "auto"
     """For feature matrices. auto standardises dense ones whose values leave [-1, 1]."""
     feature_rows: Annotated[Literal["id", "table"] | None, Folded] = None
     """Whether a feature matrix's rows follow numeric ids or the node table."""
@@ -141,6 +142,7 @@ class Recipe(Section):
     """All that a search may choose."""
 
     features: Names = None
+    scale: Scale = "auto"
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
 
@@ -187,8 +189,10 @@ class Config(Section):
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe(features=self.data.features, model=self.model, train=self.train)
+        return Recipe(
+            features=self.data.features, scale=self.data.scale, model=self.model, train=self.train
+        )
 
     def with_recipe(self, recipe: Recipe) -> "Config":
-        data = self.data.but(features=recipe.features)
+        data = self.data.but(features=recipe.features, scale=recipe.scale)
         return self.but(data=data, model=recipe.model, train=recipe.train)

@@ -160,7 +160,7 @@ def as_changes(overrides: Overrides) -> dict[str, Any]:
 
 
 def load_config(config: ConfigLike = None, overrides: Overrides = ()) -> Config:
-    """Reads, merges and checks. Paths in a file are relative to it, others to the working folder."""
+    """Reads, merges and checks. Paths follow their file, or else the working folder."""
     where = ""
     if isinstance(config, (str, os.PathLike)):
         where, tree = f"{config}: ", _anchored(_read_file(Path(config)), Path(config).parent)

@@ -26,8 +26,7 @@ def device(request):
 def compiled_kernels(monkeypatch):
     """Sends even tiny inputs through the numba kernels."""
     limits = {
-        "pattern": ["MIN_COMPILED_ENTRIES"],
-        "sparse": ["MIN_COMPILED_ENTRIES", "_MIN_COMPILED_WORK"],
+        "sparse": ["_MIN_COMPILED_ENTRIES", "_MIN_COMPILED_WORK"],
         "dense": ["_MIN_ROWS", "_MIN_WORK", "_ROWS_PER_SUM"],
         "dropout": ["_MIN_COMPILED_ELEMENTS"],
     }

@@ -1,6 +1,8 @@
 """Whole commands, with their pictures and reports."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import networkx as nx
@@ -114,3 +116,12 @@ def test_report_for_whole_graphs(tmp_path, target, heading):
     }
     train(config, data=shapes(120))
     assert heading in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_walkthrough_checks_itself(tmp_path):
+    script = Path(__file__).parents[1] / "scripts/walkthrough.py"
+    printed = subprocess.check_output(
+        [sys.executable, "-X", "utf8", script, tmp_path], encoding="utf-8"
+    )
+    assert "After layer 2, node 0 depends on nodes [0, 1, 2]." in printed
+    assert (tmp_path / "walkthrough.png").exists()

@@ -17,7 +17,8 @@ def from_text(tmp_path, text, *overrides):
 
 
 def test_values_are_read_as_their_keys_want(tmp_path):
-    text = "\ufeffTask: Node\r\ntrain: {LR: 5e-4, patience: null}\r\ndata: {target: no, id: 007, directed: Yes}\r\nmodel:\r\n"
+    text = "\ufeffTask: Node\r\ntrain: {LR: 5e-4, patience: null}\r\n"
+    text += "data: {target: no, id: 007, directed: Yes}\r\nmodel:\r\n"
     config = from_text(tmp_path, text, "train.neighbors=[15,-1]", "data.features=a: b, c")
     assert (config.train.lr, config.train.patience, config.train.neighbors) == (
         5e-4,

@@ -27,7 +27,7 @@ _DATE = (
 
 
 def as_text(values: Any) -> pd.Series:
-    """Cells as stripped text, empty where missing. A whole float loses the ``.0`` that pandas gave it."""
+    """Cells as stripped text, empty where missing. Whole floats lose their ``.0``."""
     values = pd.Series(values) if not isinstance(values, pd.Series) else values
     if (
         values.dtype.kind == "f"

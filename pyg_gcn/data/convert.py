@@ -25,7 +25,7 @@ MAX_DENSE_IDENTITY = 2048
 
 @dataclass
 class Origin:
-    """What ``to_networkx`` needs beyond tensors. An object, so that PyG's batching leaves it whole."""
+    """What ``to_networkx`` needs beyond tensors. PyG's batching leaves an object whole."""
 
     directed: bool
     multigraph: bool

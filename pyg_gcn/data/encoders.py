@@ -178,11 +178,13 @@ class Columns:
         )
         if matrix is None:
             raise InputError(
-                f"The model needs a matrix of {self.width:,} features per node, and {graph.origin} comes with none. Name its file with data.features"
+                f"The model needs a matrix of {self.width:,} features per node, and "
+                f"{graph.origin} comes with none. Name its file with data.features"
             )
         if matrix.values.shape[1] != self.width and not matrix.is_open:
             raise InputError(
-                f"The model needs {self.width:,} features per node, but {matrix.origin} has {matrix.values.shape[1]:,}"
+                f"The model needs {self.width:,} features per node, but {matrix.origin} has "
+                f"{matrix.values.shape[1]:,}"
             )
         return matrix
 
@@ -197,7 +199,8 @@ class Columns:
             if not np.isfinite(stored).all():
                 if np.isinf(stored).any():
                     raise InputError(
-                        f"{matrix.origin} holds an infinite feature. Replace it, or use NaN for a gap"
+                        f"{matrix.origin} holds an infinite feature. Replace it, or use NaN for a "
+                        "gap"
                     )
                 if self.mean is None:
                     stored[np.isnan(stored)] = 0

@@ -35,7 +35,8 @@ def _feature_ids(graph: Graph, path: Path) -> Matrix:
         for node, ids in lists.items():
             if bad := [i for i in ids if type(i) is not int or not 0 <= i < MAX_FEATURES]:
                 raise InputError(
-                    f"{path}, key {node!r}: found {bad[0]!r}, but feature ids are whole numbers from 0 to {MAX_FEATURES:,}. Save other values as a table or npy"
+                    f"{path}, key {node!r}: found {bad[0]!r}, but feature ids are whole numbers "
+                    f"from 0 to {MAX_FEATURES:,}. Save other values as a table or npy"
                 )
     columns = np.fromiter(chain.from_iterable(lists.values()), np.int32)
     pointer = np.cumsum([0, *map(len, lists.values())])
@@ -51,7 +52,7 @@ def _feature_ids(graph: Graph, path: Path) -> Matrix:
 def _unnamed_rows(
     graph: Graph, count: int, table_rows: Ints | None, path: Path, choice: str | None
 ) -> Ints:
-    """Which row of a bare matrix belongs to each node: its numeric id, or its row in the node table."""
+    """Each node's row in a bare matrix: its numeric id, or its row in the node table."""
     readings = {}
     if graph.ids.str.fullmatch(r"0|[1-9][0-9]{0,17}").all():
         numbers = graph.ids.astype("int64[pyarrow]").to_numpy(np.int64)
@@ -63,12 +64,15 @@ def _unnamed_rows(
     readings = {name: rows for name, rows in readings.items() if choice in (None, name)}
     if not readings:
         raise InputError(
-            f"{path} has {count:,} rows for {graph.num_nodes:,} nodes, and no ids of its own. Number "
-            "the nodes by their rows, or give a node table (data.nodes) with one row for each, in order"
+            f"{path} has {count:,} rows for {graph.num_nodes:,} nodes, and no ids of its own. "
+            "Number "
+            "the nodes by their rows, or give a node table (data.nodes) with one row for each, "
+            "in order"
         )
     if len(readings) == 2 and not np.array_equal(*readings.values()):
         raise InputError(
-            f"{path}: its rows could follow the numeric ids or the node table's order, which differ. Set data.feature_rows to id or table"
+            f"{path}: its rows could follow the numeric ids or the node table's order, which "
+            "differ. Set data.feature_rows to id or table"
         )
     name, rows = next(iter(readings.items()))
     graph.notes.append(
@@ -84,7 +88,7 @@ def add_feature_file(
     table_rows: Ints | None,
     reserved: Collection[str],
 ) -> None:
-    """Appends to ``graph.files``. Columns named in ``reserved``, such as the target, are left out."""
+    """Appends to ``graph.files``. ``reserved`` columns, such as the target, are left out."""
     path = source if isinstance(source, Path) else Path("the DataFrame")
     kind = format_of(path)
     if kind == ".json":
@@ -104,7 +108,8 @@ def add_feature_file(
                 or not 0 < values.shape[1] <= MAX_FEATURES
             ):
                 raise InputError(
-                    f"{path} should hold numbers, a row per node and at most {MAX_FEATURES:,} columns. Found {values.dtype} of shape {list(values.shape)}"
+                    f"{path} should hold numbers, a row per node and at most {MAX_FEATURES:,} "
+                    f"columns. Found {values.dtype} of shape {list(values.shape)}"
                 )
             if sp.issparse(values):
                 getattr(values, "check_format", lambda: None)()

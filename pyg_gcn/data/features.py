@@ -63,7 +63,8 @@ def fit_encoders(graph: Graph, config: Config, train: Ints) -> list[Encoder]:
         elif keyword == "identity":
             if graph.graphs is not None:
                 raise InputError(
-                    "data.features: identity cannot describe the nodes of a new graph. Use structural"
+                    "data.features: identity cannot describe the nodes of a new graph. Use "
+                    "structural"
                 )
             encoders.append(Identity(graph.ids))
         elif keyword == "structural":
@@ -75,7 +76,8 @@ def fit_encoders(graph: Graph, config: Config, train: Ints) -> list[Encoder]:
             columns |= dict.fromkeys(spare_columns(graph, config) if keyword == "all" else [])
         elif (graph.nodes.find(name) or graph.examples.find(name) or name) in reserved:
             raise InputError(
-                f"data.features: {name!r} is the target or the split column, and would give the answer away. Remove it"
+                f"data.features: {name!r} is the target or the split column, and would give the "
+                "answer away. Remove it"
             )
         else:
             columns[graph.nodes.find(name) or name] = None
@@ -86,7 +88,8 @@ def fit_encoders(graph: Graph, config: Config, train: Ints) -> list[Encoder]:
     ]
     if not any(len(encoder.names()) for encoder in encoders):
         raise InputError(
-            f"data.features: {listing(feature_names(graph, config))} gives no features. Name other columns, or use identity or structural"
+            f"data.features: {listing(feature_names(graph, config))} gives no features. Name "
+            "other columns, or use identity or structural"
         )
     return encoders
 
@@ -107,10 +110,12 @@ class Features:
             self.width >= _MIN_SPARSE_WIDTH and stored < _MAX_SPARSE_DENSITY * self.width
         )
         self.values_per_node = stored if self.is_sparse else self.width
+        # A lone dense matrix is quick to slice, and a mapped one must stay on disk.
         is_mapped = any(
             isinstance(f, Matrix) and isinstance(f.values, np.memmap) for f in graph.files
         )
-        if not is_mapped and self.count * self.values_per_node < _MAX_KEPT_VALUES:
+        is_costly = self.is_sparse or len(blocks) > 1 or sp.issparse(blocks[0])
+        if is_costly and not is_mapped and self.count * self.values_per_node < _MAX_KEPT_VALUES:
             self._whole = self.rows(np.arange(self.count))
 
     def names(self) -> list[str]:

@@ -50,7 +50,7 @@ class Graph:
     files: list[Matrix | list[str]] = field(
         default_factory=list
     )  # Per feature file: a matrix, or its columns.
-    keys: NDArray[np.object_] | None = None  # The caller's own ids, where those are not text.
+    keys: NDArray[Any] | None = None  # The caller's own ids, where those are not text.
     own_columns: list[str] = field(
         default_factory=list
     )  # Columns that the source offers as features.
@@ -177,7 +177,7 @@ def _reduce(
 def merge_edges(
     edges: Ints, weight: Weights, num_nodes: int, directed: bool
 ) -> tuple[Ints, Weights]:
-    """Sums repeats within a direction, then takes the larger direction. Unweighted ones count once."""
+    """Sums repeats within a direction, then takes the larger. Unweighted ones count once."""
     if weight is None and not directed:
         return key_pairs(_reduce(pair_keys(edges, num_nodes), None, np.add)[0], num_nodes), None
     keys, weight = _reduce(edges[0].astype(np.int64) * num_nodes + edges[1], weight, np.add)

@@ -23,7 +23,8 @@ _REFUSED = {
     ".xls": "an old Excel file. Save it as xlsx or CSV",
     **dict.fromkeys(
         [".pkl", ".pickle", ".gpickle", ".pt", ".pth"],
-        "a pickle, which can run code when it is opened. Pass the object in Python: train(config, data=graph)",
+        "a pickle, which can run code when it is opened. Pass the object in Python: "
+        "train(config, data=graph)",
     ),
 }
 
@@ -79,7 +80,8 @@ def _node_link(path: Path) -> nx.Graph:
     ids = {str(node["id"]): node["id"] for node in nodes}
     if unknown := ends - ids.keys():
         raise InputError(
-            f"{path}: its links use {listing(sorted(unknown), 3)}, which are not among its nodes' ids"
+            f"{path}: its links use {listing(sorted(unknown), 3)}, which are not among its nodes' "
+            "ids"
         )
     if len(ids) < len(nodes):
         raise InputError(f"{path} lists a node's id twice. Keep one")
@@ -126,7 +128,8 @@ def _npz(path: Path, options: DataConfig) -> Graph:
         weight = stored.get("edge_weights") if options.weight else None
     if edges.ndim != 2 or edges.shape[1] != 2 or edges.dtype.kind not in "iu":
         raise InputError(
-            f"{path}: 'edges' should be whole numbers of shape [E, 2], found {edges.dtype} {list(edges.shape)}"
+            f"{path}: 'edges' should be whole numbers of shape [E, 2], found {edges.dtype} "
+            f"{list(edges.shape)}"
         )
     count = next((len(a) for a in (x, y) if a is not None), int(edges.max(initial=-1)) + 1)
     check_node_count(count, len(edges), path)

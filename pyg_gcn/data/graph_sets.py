@@ -48,7 +48,8 @@ def side_by_side(parts: Sequence[Graph], ids: pd.Index, graphs: Table, origin: s
     if len(set(widths)) > 1:
         odd = next(i for i, width in enumerate(widths) if width != widths[0])
         raise InputError(
-            f"{origin}: graph {ids[0]!r} has {widths[0] or 0} features per node, but {ids[odd]!r} has {widths[odd] or 0}"
+            f"{origin}: graph {ids[0]!r} has {widths[0] or 0} features per node, but {ids[odd]!r} "
+            f"has {widths[odd] or 0}"
         )
     x = None
     if widths[0]:
@@ -73,7 +74,7 @@ def side_by_side(parts: Sequence[Graph], ids: pd.Index, graphs: Table, origin: s
 
 def from_objects(items: Iterable[Any], options: DataConfig) -> Graph:
     """networkx graphs, labelled in ``G.graph``, or ``Data`` objects, labelled in ``y``."""
-    parts, rows, labels = [], [], []
+    parts, rows, labels = [], [], list[str]()
     for i, item in enumerate(items):
         if isinstance(item, nx.Graph):
             parts.append(from_networkx_graph(item, options, f"graph {i}"))
@@ -174,7 +175,8 @@ def with_graph_table(graph: Graph, table: Table, options: DataConfig) -> Graph:
         graph_tables.check_match(wanted, ids, rows, f"{table.origin}, column {key!r}")
         if len(spare := ids[~ids.isin(wanted)]):
             raise InputError(
-                f"{table.origin} lists {listing(spare, 3)}, for which there are no nodes. Add them to the node table or the folder, or remove the rows"
+                f"{table.origin} lists {listing(spare, 3)}, for which there are no nodes. Add "
+                "them to the node table or the folder, or remove the rows"
             )
         if absent := int((rows < 0).sum()):
             graph.notes.append(

@@ -129,7 +129,8 @@ def check_match(
     ):
         if (alike := fold(missing).isin(fold(spare))).any():
             raise InputError(
-                f"{problem}. Some, such as {missing[alike][0]!r}, differ only in {cause}. Spell them alike"
+                f"{problem}. Some, such as {missing[alike][0]!r}, differ only in {cause}. Spell "
+                "them alike"
             )
     if 2 * matched >= min(len(wanted), len(found)) and (
         table is None or 10 * matched >= 9 * len(found)

@@ -58,7 +58,8 @@ def link_split(graph: Graph, parts: list[Keys], random: np.random.Generator) -> 
     )
     if wanted and len(absent) < 2:
         raise InputError(
-            f"{graph.origin}: nearly all its nodes are linked, so there are no missing links to tell apart"
+            f"{graph.origin}: nearly all its nodes are linked, so there are no missing links to "
+            "tell apart"
         )
     cut = -(-len(absent) * len(val) // max(1, wanted))
     groups = [train, val, absent[:cut], test, absent[cut:]]

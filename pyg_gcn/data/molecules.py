@@ -104,7 +104,8 @@ def from_smiles(table: Table, options: DataConfig) -> Graph:
     graph.notes = list(table.notes)
     if len(failed := table.frame.index[sizes == 0]):
         graph.notes.append(
-            f"{len(failed):,} SMILES strings do not parse and get no prediction, in rows {', '.join(map(str, failed[:50]))}"
+            f"{len(failed):,} SMILES strings do not parse and get no prediction, in rows "
+            f"{', '.join(map(str, failed[:50]))}"
         )
     graph_of = np.repeat(np.arange(len(ids)), sizes)
     return replace(

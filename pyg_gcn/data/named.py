@@ -53,7 +53,8 @@ def raw_folder(source: str, root: str) -> Path:
             pass
         except Exception as error:
             raise InputError(
-                f"{folder} is missing and could not be downloaded ({error}). Put the set's files there, or set data.root"
+                f"{folder} is missing and could not be downloaded ({error}). Put the set's files "
+                "there, or set data.root"
             ) from error
     return folder
 

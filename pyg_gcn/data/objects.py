@@ -75,7 +75,7 @@ def from_arrays(
     y: Any = None,
     masks: Sequence[Any] = (None, None, None),
 ) -> Graph:
-    """``masks`` are the training, validation and test masks, each ``[splits, nodes]`` or ``None``."""
+    """``masks`` are for training, validation and test, each ``[splits, nodes]`` or ``None``."""
     count = len(keys)
     if edges.size and not 0 <= edges.min() <= edges.max() < count:
         bad = edges.min() if edges.min() < 0 else edges.max()

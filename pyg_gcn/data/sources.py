@@ -113,7 +113,8 @@ def _read_one(source: Any, options: DataConfig) -> Graph:
         if hasattr(source, "__len__") and len(source) == 1:  # A PyG dataset of one graph.
             return _read_one(source[0], options)
         raise InputError(
-            f"Expected a networkx graph, a Data or a DataFrame, found {type(source).__name__}. For a list of graphs, set task=graph"
+            f"Expected a networkx graph, a Data or a DataFrame, found {type(source).__name__}. "
+            "For a list of graphs, set task=graph"
         )
     if isinstance(source, str):
         if (Path(source).is_dir() and not is_named_set(source)) or source.lower().startswith("tu/"):

@@ -81,7 +81,8 @@ def _random(labels: Labels, config: Config, random: np.random.Generator) -> Spli
 def _per_class(labels: Labels, config: Config, random: np.random.Generator) -> Split:
     if labels.kind != "class":
         raise InputError(
-            f"split.per_class needs classes, but {listing(labels.columns)} holds numbers. Set data.target_type=class, or use split.val and split.test"
+            f"split.per_class needs classes, but {listing(labels.columns)} holds numbers. Set "
+            "data.target_type=class, or use split.val and split.test"
         )
     rows = labels.known if config.data.communities else random.permutation(labels.known)
     rank = pd.Series(rows).groupby(labels.values[rows, 0]).cumcount().to_numpy()
@@ -134,7 +135,8 @@ def _by_column(graph: Graph, labels: Labels, name: str) -> Split:
         )
     if len(other := words[~words.isin([*PARTS, ""])]):
         graph.notes.append(
-            f"{len(other):,} rows are only predicted, as their {name!r} is {listing(other.unique(), 3)}"
+            f"{len(other):,} rows are only predicted, as their {name!r} is "
+            f"{listing(other.unique(), 3)}"
         )
     return Split(*(np.intersect1d(np.flatnonzero(words == part), labels.known) for part in PARTS))
 
@@ -142,7 +144,8 @@ def _by_column(graph: Graph, labels: Labels, name: str) -> Split:
 def _own(graph: Graph, masks: np.ndarray, labels: Labels) -> Split:
     if (masks.sum(axis=0) > 1).any():
         raise InputError(
-            f"{graph.origin}: its training, validation and test masks overlap. Correct them, or set split.test"
+            f"{graph.origin}: its training, validation and test masks overlap. Correct them, or "
+            "set split.test"
         )
     return Split(*(np.intersect1d(np.flatnonzero(mask), labels.known) for mask in masks))
 

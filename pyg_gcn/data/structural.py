@@ -19,7 +19,7 @@ _PATHS_PER_CHUNK = 1 << 24
 
 
 def _triangles(neighbours: sp.csr_array, degree: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Pointing each edge at its end of higher degree keeps hubs from costing their degree squared."""
+    """Pointing each edge at its end of higher degree keeps the cost of hubs down."""
     rank = np.argsort(np.argsort(degree, kind="stable"))
     coo = neighbours.tocoo()
     upward = rank[coo.row] < rank[coo.col]

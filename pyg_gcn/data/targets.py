@@ -72,7 +72,8 @@ def read_labels(graph: Graph, options: DataConfig, kind: str | None = None) -> L
     if not graph.target:
         unused = f" The columns are {listing(table.names)}." if table.names else ""
         raise InputError(
-            f"There is nothing to predict in {graph.origin}.{unused} Set data.target, or data.communities=louvain"
+            f"There is nothing to predict in {graph.origin}.{unused} Set data.target, or "
+            "data.communities=louvain"
         )
     columns = [table.column(name, "data.target") for name in graph.target]
     kind = kind or infer_kind(columns, "class" if options.communities else options.target_type)
@@ -83,16 +84,16 @@ def read_labels(graph: Graph, options: DataConfig, kind: str | None = None) -> L
         labels.values = np.where(found.codes < 0, np.nan, found.codes.astype(np.float64))[:, None]
         if len(labels.classes) > MAX_CLASSES:
             raise InputError(
-                f"data.target: {columns[0].name!r} has {len(labels.classes):,} classes, and the limit is {MAX_CLASSES:,}. Is it an id?"
+                f"data.target: {columns[0].name!r} has {len(labels.classes):,} classes, and the "
+                f"limit is {MAX_CLASSES:,}. Is it an id?"
             )
         if (merged := columns[0].text().nunique() - columns[0].categories().nunique()) > 0:
             graph.notes.append(
                 f"merged {merged} spellings of classes that differ only in letter case"
             )
     else:
-        labels.values = np.stack(
-            [c.flags(True) if kind == "flags" else c.numbers(True) for c in columns], axis=1
-        )  # type: ignore[misc]
+        read: Any = Column.flags if kind == "flags" else Column.numbers
+        labels.values = np.stack([read(column, required=True) for column in columns], axis=1)
     if (
         graph.graph_of is not None
     ):  # A molecule that did not parse can be neither learned nor scored.
@@ -118,7 +119,8 @@ class Target:
             trained = np.unique(labels.values[train]).astype(int)
             if len(trained) < 2:
                 raise InputError(
-                    f"data.target: the training rows of {name} have the one class {labels.classes[trained[0]]!r}, and at least two are needed"
+                    f"data.target: the training rows of {name} have the one class "
+                    f"{labels.classes[trained[0]]!r}, and at least two are needed"
                 )
             target.classes = [
                 labels.classes[i] for i in np.union1d(trained, labels.values[val].astype(int))
@@ -136,7 +138,7 @@ class Target:
         return len(self.classes or self.columns)
 
     def encode(self, labels: Labels) -> NDArray[Any]:
-        """Class positions, standardised numbers or 0/1. An unknown class is past the last, a gap is -1."""
+        """Standardised numbers, 0/1, or class positions: -1 for a gap, past the last if new."""
         if self.kind == "number":
             return ((labels.values - self.mean) / self.scale).astype(np.float32)
         if self.kind == "flags":

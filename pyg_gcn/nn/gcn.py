@@ -63,7 +63,7 @@ class GCN(BasicGNN):
             *sizes, dropout, act, act_first, act_kwargs, norm, norm_kwargs, jk, **kwargs
         )
         self.input_dropout = _InputDropout(input_dropout)
-        self.residuals = ModuleList(
+        self.residuals: Any = ModuleList(
             Linear(conv.in_channels, conv.out_channels, bias=False)
             for conv in (self.convs if residual else [])
         )

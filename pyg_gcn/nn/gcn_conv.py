@@ -267,7 +267,8 @@ class GCNConv(MessagePassing):
             if is_eager():
                 check_edges(pairs, given, *self._shape(x, edge_index)[::-1])
         rule = self._rule(edge_index, edge_weight)
-        source, target, weight = normalize_edges(pairs, given, x.size(self.node_dim), rule, x.dtype)
+        num_nodes: int = x.shape[self.node_dim]
+        source, target, weight = normalize_edges(pairs, given, num_nodes, rule, x.dtype)
         rows = [source, target] if self.flow == "source_to_target" else [target, source]
         if given is None and not self.normalize:
             return torch.stack(rows).long(), None

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from pyg_gcn.ops.normalize import Normalization, check_edges, compute_dtype, normalize_edges
-from pyg_gcn.ops.pattern import Pattern
+from pyg_gcn.ops.pattern import Pattern, index_dtype
 
 KIPF_AND_WELLING = Normalization()
 AS_IT_IS = Normalization("none", "none")
@@ -57,6 +57,7 @@ class Adjacency:
         """Checks, normalises and sorts a list of (source, target) pairs."""
         shape = (num_nodes if num_targets is None else num_targets, num_nodes)
         check_edges(edge_index, edge_weight, num_nodes, shape[0])
+        edge_index = edge_index.to(index_dtype(*shape))  # Halves the memory that the rest moves.
         source, target, weight = normalize_edges(edge_index, edge_weight, num_nodes, rule, dtype)
         pattern, order = Pattern.from_coo(target, source, shape)
         return cls(pattern, weight.index_select(0, order))

@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import math
 import os
 from typing import Any
 
@@ -14,8 +13,6 @@ from torch.autograd import forward_ad
 
 Array = NDArray[Any]
 
-_NUMPY_HUGE_PAGE_BYTES = 4 << 20  # From this size NumPy asks Linux for huge pages.
-_CACHE_LINE = 64
 _FIRST_PROCESS = os.getpid()
 
 
@@ -60,15 +57,4 @@ def fits_cpu_kernels(x: Tensor) -> bool:
 
 def as_array(tensor: Tensor) -> Array:
     # `.numpy()` would leave the caller's tensor unresizable for good.
-    return np.from_dlpack(tensor.detach())
-
-
-def empty(*shape: int, dtype: torch.dtype) -> Tensor:
-    """An uninitialised CPU tensor. Large ones sit on huge pages, which fault 8 times faster."""
-    size = math.prod(shape) * dtype.itemsize
-    if size < _NUMPY_HUGE_PAGE_BYTES:
-        return torch.empty(shape, dtype=dtype, device="cpu")
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    skip = -memory.ctypes.data % _CACHE_LINE
-    typed = memory[skip : skip + size].view(str(dtype).removeprefix("torch."))
-    return torch.from_numpy(typed.reshape(shape))
+    return np.from_dlpack(tensor.detach() if tensor.requires_grad else tensor)

@@ -6,7 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from pyg_gcn.ops.backend import empty, kernels
+from pyg_gcn.ops.backend import kernels
+from pyg_gcn.ops.buffers import empty
 from pyg_gcn.ops.dropout import draw_mask, elementwise_kernels, gate, relu_dropout_
 
 _ROWS_PER_SUM = 256  # Short float32 sums, added up in float64.
@@ -46,7 +47,7 @@ class _BatchNormBlock(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, out, mean, inverse_std = ctx.saved_tensors
         grad = grad.contiguous()
         if torch.is_grad_enabled() or not (compiled := elementwise_kernels(grad)):

@@ -17,6 +17,7 @@ from torch import Tensor
 
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import as_array
+from pyg_gcn.ops.buffers import release_buffers
 from pyg_gcn.ops.normalize import Normalization, check_edges, compute_dtype, normalize_edges
 from pyg_gcn.ops.pattern import Pattern
 
@@ -44,7 +45,8 @@ if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while i
 
 
 def clear_cache() -> None:
-    """Frees the CSR of every graph seen so far."""
+    """Frees the CSR of every graph seen so far, and the kernels' spare buffers."""
+    release_buffers()
     with _lock:
         _entries.clear()
 

@@ -8,12 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pyg_gcn.ops.adjacency import AS_IT_IS, Adjacency
-from pyg_gcn.ops.backend import empty, fits_cpu_kernels, is_eager, kernels
+from pyg_gcn.ops.backend import fits_cpu_kernels, is_eager, kernels
+from pyg_gcn.ops.buffers import empty
 from pyg_gcn.ops.cache import cached_sparse
 from pyg_gcn.ops.sparse import spmm
 
 _MIN_ROWS = 8192
-_MIN_WORK = 1 << 25  # Multiplications.
+_MIN_WORK = 1 << 21  # Multiplications.
 _MAX_SIDE = 1024  # Past this a panel of the weights leaves the L1 cache, and BLAS is as fast.
 _ROWS_PER_SUM = 2048
 _MAX_SUMS = 64
@@ -85,7 +86,7 @@ class _Linear(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         for_x, for_weight, for_start = ctx.needs_input_grad
         grad = grad.contiguous()

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pyg_gcn.ops.adjacency import Adjacency
-from pyg_gcn.ops.backend import empty, fits_cpu_kernels, kernels
+from pyg_gcn.ops.backend import fits_cpu_kernels, kernels
+from pyg_gcn.ops.buffers import empty
 
 _MIN_COMPILED_ELEMENTS = 1 << 19
 
@@ -28,7 +29,7 @@ def draw_mask(p: float) -> tuple[int, int, float]:
 
 
 def dropout(x: Tensor | Adjacency, p: float) -> Any:
-    """Zeroes each element with probability ``p``, and scales the rest. Sparse input stays sparse."""
+    """Zeroes each element with probability ``p``, and scales the rest. Sparse stays sparse."""
     if p == 0:
         return x
     if isinstance(x, Adjacency):
@@ -70,7 +71,7 @@ class _Dropout(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         return _Dropout.apply(grad.contiguous(), *ctx.mask), None, None, None
 
 
@@ -86,6 +87,6 @@ class _ReluDropout(torch.autograd.Function):
         return x
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (out,) = ctx.saved_tensors
         return gate(grad, out, ctx.factor, ctx.reuse_gradient), None, None

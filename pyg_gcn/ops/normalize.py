@@ -39,13 +39,16 @@ def check_edges(
         )
     if count == 0 or edge_index.is_meta:
         return
-    for nodes, size in zip(edge_index, (num_sources, num_targets), strict=True):
-        low, high = (int(bound) for bound in torch.aminmax(nodes))
-        if low < 0 or high >= size:
-            raise IndexError(
-                f"'edge_index' holds the index {low if low < 0 else high}, but there are {size} "
-                f"nodes, so indices run from 0 to {size - 1}"
-            )
+    low, high = (bound.item() for bound in torch.aminmax(edge_index))
+    size = num_sources
+    if num_targets != num_sources:
+        source, target = edge_index.amax(1).tolist()
+        high, size = (source, num_sources) if source >= num_sources else (target, num_targets)
+    if low < 0 or high >= size:
+        raise IndexError(
+            f"'edge_index' holds the index {low if low < 0 else high}, but there are {size} "
+            f"nodes, so indices run from 0 to {size - 1}"
+        )
 
 
 def compute_dtype(dtype: torch.dtype) -> torch.dtype:
@@ -83,17 +86,19 @@ def _with_loops(
 
 
 def _scaled(source: Tensor, target: Tensor, weight: Tensor, num_nodes: int, scaling: str) -> Tensor:
-    degree = weight.new_zeros(num_nodes).scatter_add(0, target.long(), weight)
-    if scaling == "sym" and _can_read(degree) and bool((degree < 0).any()):
-        node = int((degree < 0).nonzero()[0, 0])
+    degree = weight.new_zeros(num_nodes).index_add(0, target, weight)
+    power = -0.5 if scaling == "sym" else -1.0
+    if _can_read(degree) and (num_nodes == 0 or bool(degree.min() > 0)):
+        factor = degree.pow(power)
+    elif _can_read(degree) and scaling == "sym" and bool(degree.min() < 0):
         raise ValueError(
-            f"Node {node} has the negative degree {float(degree.detach()[node])}, which has no "
-            "square root. Use non-negative edge weights, or normalization='none'"
+            f"Node {int(degree.argmin())} has the negative degree {float(degree.detach().min())}, "
+            "which has no square root. Use non-negative edge weights, or normalization='none'"
         )
-    # Replacing zeros before the power keeps the gradient finite.
-    isolated = degree == 0
-    safe = degree.masked_fill(isolated, 1.0)
-    factor = (safe.rsqrt() if scaling == "sym" else safe.reciprocal()).masked_fill(isolated, 0.0)
+    else:
+        # Replacing zeros before the power keeps the gradient finite.
+        isolated = degree == 0
+        factor = degree.masked_fill(isolated, 1.0).pow(power).masked_fill(isolated, 0.0)
     if scaling == "sym":
         weight = factor.index_select(0, source) * weight
     return weight * factor.index_select(0, target)

@@ -3,31 +3,22 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from pyg_gcn.ops.backend import as_array, kernels
-
-MIN_COMPILED_ENTRIES = 1 << 17  # Smaller graphs never wait for a compiler.
+from pyg_gcn.ops.backend import Array, as_array
 
 
 def index_dtype(*sizes: int) -> torch.dtype:
     return torch.int32 if max(sizes) < 2**31 - 1 else torch.int64
 
 
-def _stable_sort(keys: Tensor, num_keys: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    """The start of each key's run, and the order that sorts ``keys``."""
-    pointer = torch.zeros(num_keys + 1, dtype=dtype, device=keys.device)
-    if keys.is_cpu and len(keys) >= MIN_COMPILED_ENTRIES and (compiled := kernels("sparse")):
-        order = torch.empty_like(keys, dtype=dtype)
-        compiled.counting_sort(keys.to(dtype).contiguous(), pointer, order)
-        return pointer, order
-    if keys.is_cpu and num_keys <= 1 << 16:  # NumPy sorts 16-bit keys by radix.
-        order = torch.from_numpy(np.argsort(as_array(keys).astype(np.uint16), kind="stable"))
-    else:
-        order = torch.argsort(keys, stable=True)
-    torch.cumsum(torch.bincount(keys, minlength=num_keys), 0, dtype=dtype, out=pointer[1:])
-    return pointer, order.to(dtype)
+def _by_column(rowptr: Array, col: Array, data: Array, num_cols: int) -> list[Tensor]:
+    """A CSR matrix's column pointer, rows and data. SciPy finds them with one counting sort."""
+    matrix = sp.csr_array((data, col, rowptr), (len(rowptr) - 1, num_cols)).tocsc()
+    parts = matrix.indptr, matrix.indices, matrix.data
+    return [torch.from_numpy(part.astype(col.dtype, copy=False)) for part in parts]
 
 
 class Pattern:
@@ -44,8 +35,17 @@ class Pattern:
     def from_coo(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> tuple["Pattern", Tensor]:
         """The pattern, and for each of its entries the position in ``row`` that it came from."""
         dtype = index_dtype(*shape, row.numel())
-        rowptr, order = _stable_sort(row, shape[0], dtype)
-        return cls(rowptr, col.to(dtype).index_select(0, order), shape[1]), order
+        row, col = row.to(dtype).contiguous(), col.to(dtype).contiguous()
+        if row.is_cpu:
+            # As a matrix with a row for each entry, whose columns are then this one's rows.
+            keys = as_array(row)
+            each = np.arange(len(keys) + 1, dtype=keys.dtype)
+            rowptr, order, col = _by_column(each, keys, as_array(col), shape[0])
+        else:
+            row, order = torch.sort(row, stable=True)
+            starts = torch.arange(shape[0] + 1, dtype=dtype, device=row.device)
+            rowptr, col = torch.searchsorted(row, starts).to(dtype), col[order]
+        return cls(rowptr, col, shape[1]), order.to(dtype)
 
     def row(self) -> Tensor:
         """The row of each entry."""
@@ -55,8 +55,16 @@ class Pattern:
         """The transpose, and the order in which it holds this pattern's entries."""
         if self._transposed is None:
             with torch.inference_mode(False):
-                self._transposed = Pattern.from_coo(self.col, self.row(), self.shape[::-1])
+                self._transposed = self._transpose()
         return self._transposed
+
+    def _transpose(self) -> tuple["Pattern", Tensor]:
+        if not self.col.is_cpu:
+            return Pattern.from_coo(self.col, self.row(), self.shape[::-1])
+        col = as_array(self.col)
+        entries = np.arange(len(col), dtype=col.dtype)
+        colptr, row, order = _by_column(as_array(self.rowptr), col, entries, self.shape[1])
+        return Pattern(colptr, row, self.shape[0]), order
 
     def select_rows(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The row pointer of the given rows alone, and the positions of their entries."""

@@ -10,9 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pyg_gcn.ops.adjacency import Adjacency
-from pyg_gcn.ops.backend import empty, fits_cpu_kernels, kernels
-from pyg_gcn.ops.pattern import MIN_COMPILED_ENTRIES, Pattern
+from pyg_gcn.ops.backend import fits_cpu_kernels, kernels
+from pyg_gcn.ops.buffers import empty
+from pyg_gcn.ops.pattern import Pattern
 
+_MIN_COMPILED_ENTRIES = 1 << 16  # Smaller graphs never wait for a compiler.
 _MIN_COMPILED_WORK = 1 << 22  # Entries times width.
 _CACHE_BYTES = 24 << 20  # What a shared L3 cache can be expected to hold.
 _GATHER_ELEMENTS = 1 << 20
@@ -56,7 +58,7 @@ class _Product(torch.autograd.Function):
         return _multiply(adjacency.pattern, value, x.contiguous(), bias)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         for_x, for_value, for_bias, _ = ctx.needs_input_grad
         return (
             spmm(ctx.adjacency.t(), grad) if for_x else None,
@@ -78,7 +80,7 @@ class _SampledDot(torch.autograd.Function):
         return _sampled_dot(adjacency.pattern, left, right)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         left, right = ctx.saved_tensors
         weighted = ctx.adjacency.with_value(grad.contiguous())
         return spmm(weighted, right), spmm(weighted.t(), left), None
@@ -91,7 +93,7 @@ def _kernels_for(pattern: Pattern, x: Tensor) -> Any:
         wanted = os.environ.get("PYG_GCN_CUDA_KERNEL") == "triton"
         return kernels("triton_sparse") if wanted else None
     entries = pattern.col.numel()
-    is_large = entries >= MIN_COMPILED_ENTRIES and entries * x.size(1) >= _MIN_COMPILED_WORK
+    is_large = entries >= _MIN_COMPILED_ENTRIES and entries * x.size(1) >= _MIN_COMPILED_WORK
     return kernels("sparse") if is_large and fits_cpu_kernels(x) else None
 
 

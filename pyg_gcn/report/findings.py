@@ -32,7 +32,7 @@ class Findings:
 
     @cached_property
     def judged(self) -> pd.DataFrame:
-        """``name, target, prediction, confidence`` of the test rows, or failing those of all labelled ones."""
+        """``name, target, prediction, confidence`` of the test rows, or else all labelled ones."""
         table = self.table
         if (table["split"] == "test").any():
             table = table[(table["split"] == "test").fillna(False)]

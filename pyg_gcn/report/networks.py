@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from pyg_gcn.data.graph import Ints
@@ -72,6 +73,8 @@ def draw_network(
         )
     )
     rings = np.where(np.zeros(len(positions), bool) if ringed is None else ringed, "black", "white")
+    if is_named:  # Paler, so that the names can be read.
+        colours = 0.65 * to_rgba_array(colours) + 0.35
     axes.scatter(
         *positions.T,
         c=colours,
@@ -203,7 +206,8 @@ def draw_explanation(found: Any) -> Figure:
         )
     )
     left.set_title(
-        f"Why {label(found.node)} is {label(found.prediction)}: blue supports it, orange opposes it",
+        f"Why {label(found.node)} is {label(found.prediction)}: blue supports it, orange opposes "
+        "it",
         fontsize=11,
     )
     features = found.features.head(12)[::-1]

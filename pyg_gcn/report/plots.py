@@ -1,5 +1,7 @@
 """The embedding, the curves, and where the model errs."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -53,7 +55,7 @@ def draw_curves(findings: Findings) -> Figure:
     has_score = bool(findings.curves[0]["val_score"]) and findings.criterion != "loss"
     canvas, panels = figure(12 if has_score else 7.5, 3.8, 1 + has_score)
     panels = np.atleast_1d(panels)
-    series = [
+    series: list[tuple[Any, str, str, str | None]] = [
         (panels[0], "train_loss", BLUE, "training"),
         (panels[0], "val_loss", ORANGE, "validation"),
     ]

@@ -29,13 +29,8 @@ def features_only(task: NodeTask, seed: int) -> Scores:
     """A two-layer perceptron: the same network on a graph without edges."""
     given = task.config.train
     epochs = min(given.epochs, 10) if task.batch_size else 200
-    train = TrainConfig(
-        epochs=epochs,
-        patience=25,
-        select=task.criterion,
-        device=given.device,
-        batch_size=task.batch_size,
-    )  # type: ignore[arg-type]
+    train = TrainConfig(epochs=epochs, patience=25, device=given.device, batch_size=task.batch_size)
+    train = train.but(select=task.criterion)
     config = task.config.but(model=ModelConfig(), train=train)
     plain = _WithoutEdges(
         task.graph, config, task.features.encoders, task.target, task.labels, task.split

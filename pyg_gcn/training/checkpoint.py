@@ -31,7 +31,8 @@ class Checkpoints:
             tensors, description = saved.read_file(path)
             if description["job"] != self.job:
                 raise InputError(
-                    f"{self.folder.parent} was started with another config or other data. Repeat that command, or pass --force without --resume"
+                    f"{self.folder.parent} was started with another config or other data. Repeat "
+                    "that command, or pass --force without --resume"
                 )
             return Recipe(**description["recipe"]), tensors, Progress(**description["progress"])
 

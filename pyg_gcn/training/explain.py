@@ -52,7 +52,7 @@ class Explanation:
 
 
 class _NodeModel(torch.nn.Module):
-    """One node's evidence. Near edges go through the layers' messages, where masks can reach them."""
+    """One node's outputs. Near edges are sent as messages, where masks can reach them."""
 
     def __init__(self, gcn: GCN, far: Adjacency, row: int) -> None:
         super().__init__()

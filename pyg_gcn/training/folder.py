@@ -34,7 +34,8 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Free some space or choose another place. What was there is unchanged"
+            f"Cannot write {path}: {error.strerror or error}. Free some space or choose another "
+            "place. What was there is unchanged"
         ) from error
 
 
@@ -72,11 +73,13 @@ class RunFolder:
         has_checkpoint = any(folder.work.glob("*.*"))
         if taken and not force:
             raise InputError(
-                f"{folder.path} already holds {taken[0]}. Choose another `out`, or pass --force to replace the run"
+                f"{folder.path} already holds {taken[0]}. Choose another `out`, or pass --force "
+                "to replace the run"
             )
         if has_checkpoint and not (resume or force):
             raise InputError(
-                f"{folder.path} holds an unfinished run. Pass --resume to continue it, or --force to start again"
+                f"{folder.path} holds an unfinished run. Pass --resume to continue it, or --force "
+                "to start again"
             )
         with writing(folder.path):
             if not resume:

@@ -10,7 +10,7 @@ from pyg_gcn import ops
 from pyg_gcn.data.features import Features
 from pyg_gcn.nn import GCN
 from pyg_gcn.ops import Adjacency
-from pyg_gcn.ops.backend import empty
+from pyg_gcn.ops.buffers import empty
 from pyg_gcn.training.network import as_tensor
 
 CHUNK_VALUES = 1 << 24

@@ -61,7 +61,7 @@ class Job:
         for array in (
             self.graph.edges,
             self.graph.weight,
-            self.labels and self.labels.values,
+            self.labels.values if self.labels else None,
             self.splits[0].train,
         ):
             if array is not None and array.size:
@@ -84,13 +84,15 @@ class Job:
         sizes = ", ".join(
             f"{counts[name]:,} {name}" for name in ("graphs", "nodes", "edges") if name in counts
         )
-        kind = f"{'directed' if graph.directed else 'undirected'}, {'unweighted' if graph.weight is None else 'weighted'}"
+        kind = "directed" if graph.directed else "undirected"
+        kind += ", unweighted" if graph.weight is None else ", weighted"
         lines = [f"{Path(graph.origin).name}: {sizes} ({kind})", *dict.fromkeys(graph.notes)]
 
         encoders = task.features.encoders
         used = [getattr(encoder, "column", encoder.kind) for encoder in encoders]
         lines.append(
-            f"features: {counts['features']:,}{', sparse,' if task.features.is_sparse else ''} from {listing(used)}"
+            f"features: {counts['features']:,}{', sparse,' if task.features.is_sparse else ''} "
+            f"from {listing(used)}"
         )
         if useless := [
             name for name, encoder in zip(used, encoders, strict=True) if not len(encoder.names())

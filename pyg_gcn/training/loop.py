@@ -32,7 +32,10 @@ def _optimizer(network: Network, task: Task) -> torch.optim.Optimizer:
     first = {*gcn.convs[0].parameters(), *gcn.residuals[:1].parameters()}
     decayed = [p for p in network.parameters() if options.decay_layers == "all" or p in first]
     others = [p for p in network.parameters() if options.decay_layers != "all" and p not in first]
-    groups = [{"params": decayed, "weight_decay": options.weight_decay}, {"params": others}]
+    groups: list[dict[str, Any]] = [
+        {"params": decayed, "weight_decay": options.weight_decay},
+        {"params": others},
+    ]
     return torch.optim.Adam(
         [g for g in groups if g["params"]], options.lr, fused=task.device.type in ("cpu", "cuda")
     )

@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 from pathlib import Path
+from typing import Any
 
 import psutil
 import torch
@@ -23,7 +24,7 @@ _CGROUP_FILES = [
 
 
 def available(device: torch.device) -> int:
-    """Free bytes on the device, or this process's share of what the machine and its container allow."""
+    """Free bytes on the device, or this process's share of the machine or container."""
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
     free = psutil.virtual_memory().available
@@ -39,6 +40,7 @@ def _batch_bytes(
 ) -> float:
     model, train, nodes = config.model, config.train, graph.num_nodes
     seeds = train.batch_size or (1024 if train.neighbors else math.inf)
+    sizes: list[Any]
     if graph.graph_ids is not None:
         sizes = [min(nodes, (train.batch_size or 128) * nodes / len(graph.graph_ids))] * (
             model.layers + 1

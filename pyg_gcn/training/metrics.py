@@ -1,4 +1,4 @@
-"""Scores. In NumPy, because one is needed after every epoch; the tests hold them to scikit-learn's."""
+"""Scores. In NumPy, as every epoch needs one. The tests hold them to scikit-learn's."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

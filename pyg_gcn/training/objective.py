@@ -25,7 +25,7 @@ def loss(target: Target, out: Tensor, y: Tensor) -> Tensor:
 
 
 def calibrate(target: Target, out: Tensor, y: Tensor) -> float:
-    """The temperature with the lowest loss on these validation rows, if there are enough of them."""
+    """The temperature with the lowest loss on these validation rows, if there are enough."""
     if target.kind == "number" or len(y) < MIN_CALIBRATION_ROWS:
         return 1.0
     from scipy.optimize import minimize_scalar
@@ -77,7 +77,8 @@ def prediction_table(
             _joined(target.columns, values > 0.5),
             np.maximum(values, 1 - values).min(1),
         )
-        actual = np.where(np.isnan(truth).all(axis=1), None, _joined(target.columns, truth == 1))
+        actual = _joined(target.columns, truth == 1)
+        actual[np.isnan(truth).all(axis=1)] = None
     else:
         prediction, confidence, actual = values[:, 0], np.full(count, np.nan), truth[:, 0]
         for i, name in enumerate(target.columns if target.width > 1 else []):

@@ -1,4 +1,4 @@
-"""Each node's likeliest missing links, and the Adamic-Adar baseline, in memory linear in the graph."""
+"""Each node's likeliest missing links, and the Adamic-Adar baseline, in linear memory."""
 
 import logging
 from collections.abc import Iterator
@@ -76,7 +76,8 @@ def likeliest_missing(
     search = _among_all
     if len(z) ** 2 * max(64, decoder.cost(z.size(1))) > MAX_ALL_PAIRS_WORK:
         log.warning(
-            "Scoring all pairs of %s nodes would take too long, so only nearby candidates, two steps apart, are scored",
+            "Scoring all pairs of %s nodes would take too long, so only nearby candidates, two "
+            "steps apart, are scored",
             f"{len(z):,}",
         )
         search = _among_nearby

@@ -1,13 +1,13 @@
 """The default: try a few complementary recipes briefly, and keep the best on validation."""
 
 import logging
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyg_gcn.config import Config, Recipe
 from pyg_gcn.data.features import has_own_features
+from pyg_gcn.data.graph import Graph, Matrix
 from pyg_gcn.training.job import Job
 from pyg_gcn.training.loop import Trainer
 from pyg_gcn.training.tasks import Task
@@ -15,87 +15,122 @@ from pyg_gcn.training.tasks import Task
 log = logging.getLogger(__name__)
 
 MIN_VALIDATION_ROWS = 20
-_TRIAL_EPOCHS = 100
+_TRIAL_EPOCHS = {"node": 100, "link": 100, "graph": 20}
 # Work is counted in multiplications, never in seconds, so every machine tries the same recipes.
-_MAX_TRIAL_WORK = 1.2e12
+_CHEAP_TRIAL = 1e12
+_MAX_TRIAL = 1e13
+_MAX_COST_OVER_FIRST = 2.5
 _SPARSE_COST = 8
 
 
 class Candidate(NamedTuple):
-    name: str
     model: dict[str, Any]
     train: dict[str, Any]
-    made_features: Sequence[str] = ()  # For a graph that has no features. Empty: skip it there.
+    features: list[str] | None = None
+    scale: str | None = None
 
 
 _BLOCKS = {"residual": True, "norm": "batch", "head": True}
-_GRAPH_TRAIN = {
-    "epochs": 100,
-    "lr": 0.003,
-    "weight_decay": 0.0,
-    "schedule": "cosine",
-    "patience": None,
-}
-_LINK_TRAIN = {"epochs": 400, "weight_decay": 0.0, "patience": 50}
+_DEEP = _BLOCKS | {"layers": 10, "dropout": 0.2}, {"epochs": 600, "weight_decay": 0}
+_MOLECULES = {"epochs": 100, "lr": 0.003, "weight_decay": 0, "schedule": "cosine", "patience": None}
+_LINKS = {"epochs": 400, "weight_decay": 0, "patience": 50}
 
-# The first of each list is also the fixed recipe.
-CANDIDATES = {
-    "node": [
-        Candidate("plain", {"input_dropout": 0.5}, {"epochs": 300}, ["identity"]),
-        Candidate(
-            "residual",
-            {"layers": 2, "residual": True, "norm": "layer", "head": True},
-            {"epochs": 300},
-            ["identity", "structural"],
+# The first of each is also the fixed recipe.
+WITH_FEATURES = {
+    "node": {
+        "plain": Candidate({"input_dropout": 0.5}, {"epochs": 300}),
+        "bag of words": Candidate({"input_dropout": 0.6}, {"epochs": 300}, scale="row"),
+        "residual": Candidate(_BLOCKS | {"norm": "layer", "input_dropout": 0.3}, {"epochs": 300}),
+        "wide": Candidate(_BLOCKS | {"layers": 3, "hidden": 128, "dropout": 0.6}, {"epochs": 300}),
+        "deep": Candidate(*_DEEP),
+    },
+    "graph": {
+        "counting": Candidate(
+            {
+                "layers": 4,
+                "dropout": 0.1,
+                "residual": True,
+                "norm": "batch",
+                "normalization": "none",
+            },
+            _MOLECULES,
         ),
-        Candidate(
-            "deep",
-            _BLOCKS | {"layers": 10, "dropout": 0.2},
-            {"epochs": 500, "weight_decay": 0.0},
-            ["structural"],
+        "plain": Candidate({"layers": 3, "dropout": 0, "residual": True}, _MOLECULES),
+    },
+    "link": {
+        "one hop": Candidate(
+            {"layers": 1, "hidden": 128, "dropout": 0, "input_dropout": 0.5}, _LINKS
         ),
-        Candidate(
-            "wide",
-            {"layers": 4, "hidden": 256, "dropout": 0.3, "head": True},
-            {"lr": 0.005, "weight_decay": 1e-3},
-        ),
-    ],
-    "graph": [
-        Candidate(
-            "residual",
-            {"layers": 4, "dropout": 0.1, "residual": True, "norm": "batch"},
-            _GRAPH_TRAIN,
-            ["structural"],
-        ),
-        Candidate(
-            "plain", {"layers": 2, "dropout": 0.0, "residual": True}, _GRAPH_TRAIN, ["structural"]
-        ),
-    ],
-    "link": [
-        Candidate("dot", {"dropout": 0.2, "input_dropout": 0.5}, _LINK_TRAIN, ["identity"]),
-        Candidate(
-            "mlp", {"dropout": 0.2, "decoder": "mlp"}, _LINK_TRAIN, ["identity", "structural"]
-        ),
-    ],
+        "two hops": Candidate({"dropout": 0.2, "input_dropout": 0.2}, _LINKS),
+        "mlp": Candidate({"dropout": 0.2, "residual": True, "decoder": "mlp"}, _LINKS),
+    },
 }
+WITHOUT_FEATURES = {
+    "node": {
+        "communities": Candidate(
+            {"hidden": 128, "input_dropout": 0.5},
+            {"epochs": 300, "weight_decay": 5e-5},
+            ["identity"],
+        ),
+        "neighbours": Candidate(
+            {
+                "layers": 1,
+                "hidden": 128,
+                "norm": "layer",
+                "head": True,
+                "dropout": 0.7,
+                "input_dropout": 0.3,
+            },
+            {"epochs": 300},
+            ["identity"],
+        ),
+        "roles": Candidate(
+            _BLOCKS | {"layers": 3, "dropout": 0.2},
+            {"epochs": 400, "weight_decay": 0},
+            ["structural"],
+        ),
+        "mixed": Candidate(
+            _BLOCKS | {"norm": "layer"}, {"epochs": 300}, ["identity", "structural"]
+        ),
+    },
+    "graph": {
+        name: c._replace(features=["structural"]) for name, c in WITH_FEATURES["graph"].items()
+    },
+    "link": {
+        "communities": Candidate({"dropout": 0.2, "input_dropout": 0.5}, _LINKS, ["identity"]),
+        "mixed": WITH_FEATURES["link"]["mlp"]._replace(features=["identity", "structural"]),
+    },
+}
+
+
+def _has_counts(graph: Graph) -> bool:
+    """Whether the features are a matrix of mostly zeros, such as words in documents."""
+    for matrix in (graph.matrix, *graph.files):
+        if isinstance(matrix, Matrix):
+            rows = matrix.values[:1000]
+            return (rows != 0).sum() < 0.1 * rows.shape[0] * rows.shape[1]
+    return False
 
 
 def candidates(job: Job) -> dict[str, Recipe]:
     """The recipes that apply, with whatever the user has set left as it is."""
-    config = job.config
+    config, data = job.config, job.config.data
     if config.model.model_fields_set:
         return {"given": config.recipe}
-    is_bare = not (config.data.features or has_own_features(job.graph))
-    given = config.train.model_dump(exclude_unset=True)
+    table = WITH_FEATURES if data.features or has_own_features(job.graph) else WITHOUT_FEATURES
+    may_scale = "scale" not in data.model_fields_set and _has_counts(job.graph)
     hops = {"layers": len(config.train.neighbors)} if config.train.neighbors else {}
     return {
-        candidate.name: Recipe(
-            features=list(candidate.made_features) if is_bare else config.data.features,
-            model=candidate.model | hops,  # type: ignore[arg-type]
-            train=candidate.train | given,  # type: ignore[arg-type]
+        name: Recipe.model_validate(
+            {
+                "features": candidate.features or data.features,
+                "scale": candidate.scale or data.scale,
+                "model": candidate.model | hops,
+                "train": candidate.train | config.train.model_dump(exclude_unset=True),
+            }
         )
-        for candidate in CANDIDATES[config.task]
-        if candidate.made_features or not is_bare
+        for name, candidate in table[config.task].items()
+        if may_scale or not candidate.scale
     }
 
 
@@ -120,7 +155,7 @@ def describe(config: Config) -> str:
         + ["linear head"] * model.head
     )
     return ", ".join(
-        [f"{model.layers} layers of {model.hidden}", *traits, f"dropout {model.dropout}"]
+        [f"depth {model.layers}, width {model.hidden}", *traits, f"dropout {model.dropout}"]
     )
 
 
@@ -130,15 +165,18 @@ def search(job: Job, index: int) -> Recipe:
     first = next(iter(recipes))
     if len(recipes) == 1:
         return recipes[first]
-    merits = {}
+    merits, limit = {}, 0.0
     for name, recipe in (
         recipes.items() if len(job.splits[index].val) >= MIN_VALIDATION_ROWS else ()
     ):
-        epochs = min(recipe.train.epochs, _TRIAL_EPOCHS // (5 if job.config.task == "graph" else 1))
+        epochs = min(recipe.train.epochs, _TRIAL_EPOCHS[job.config.task])
         task = job.task(index, recipe.but(train=recipe.train.but(epochs=epochs)))
-        if _epoch_work(task) * epochs > _MAX_TRIAL_WORK:
-            if name == first:
+        work = _epoch_work(task) * epochs
+        if name == first:
+            limit = max(_CHEAP_TRIAL, _MAX_COST_OVER_FIRST * work)
+            if work > _MAX_TRIAL:
                 break
+        elif work > limit:
             continue
         task.check_fits()
         trainer = Trainer(task, job.seed(index))

@@ -34,7 +34,8 @@ def load(path: str | os.PathLike[str]) -> "Run":
     path = Path(path)
     if not (path / folder.MODEL).is_file():
         raise InputError(
-            f"{path} is not a finished run: it has no {folder.MODEL}. Name the folder that train wrote"
+            f"{path} is not a finished run: it has no {folder.MODEL}. Name the folder that train "
+            "wrote"
         )
     with reading(path / folder.METRICS, "JSON"):
         metrics = json.loads((path / folder.METRICS).read_bytes())
@@ -43,7 +44,7 @@ def load(path: str | os.PathLike[str]) -> "Run":
 
 
 class Run:
-    """``data`` and ``overrides`` name the graph to use, as in ``train``. Without them it is the run's own.
+    """In each method, ``data`` and ``overrides`` name a graph as in ``train``, or the run's own.
 
     Attributes:
         path: The run folder.
@@ -79,12 +80,13 @@ class Run:
         return task.predict(network, pairs, top)
 
     def evaluate(self, data: Any = None, overrides: Overrides = ()) -> dict[str, Any]:
-        """Scores under ``"test"``, on the labelled rows that the model was neither trained nor selected on."""
+        """Scores under ``"test"``, on the rows that the model was not trained or selected on."""
         task, network = self._serve(data, overrides, scoring=True)
         split, outputs = task.split, task.infer(network)[1]
         if not len(split.test):
             raise InputError(
-                f"{task.graph.origin} has no labelled {task.example} that the model was not trained or selected on"
+                f"{task.graph.origin} has no labelled {task.example} that the model was not "
+                "trained or selected on"
             )
         counts = {"scored": len(split.test), "left_out": len(split.train) + len(split.val)}
         return {
@@ -111,7 +113,8 @@ class Run:
             or given.keys() & _PART_OF_THE_MODEL
         ):
             raise InputError(
-                "A saved model takes only train.device and the data keys that say where and how to read. To change anything else, train again"
+                "A saved model takes only train.device and the data keys that say where and how "
+                "to read. To change anything else, train again"
             )
         tree = self.model.config.model_dump(exclude={"later_runs"})
         tree["train"]["device"] = "auto"  # The run's own device may not exist here.
@@ -145,7 +148,8 @@ class Run:
         graph = read_graph(config, objects)
         if scoring and is_new and self.config.data.communities and "target" not in given:
             raise InputError(
-                "This model learned the communities of its own graph, which another graph numbers differently. Name true labels with data.target"
+                "This model learned the communities of its own graph, which another graph "
+                "numbers differently. Name true labels with data.target"
             )
         if (
             graph.weight is None
@@ -154,14 +158,17 @@ class Run:
             and graph.edges.size
         ):
             raise InputError(
-                f"The model was trained on weighted edges, and {graph.origin} has no weights. Name them with data.weight, or set data.weight=null to count each edge as 1"
+                f"The model was trained on weighted edges, and {graph.origin} has no weights. "
+                "Name them with data.weight, or set data.weight=null to count each edge as 1"
             )
         if any(
             isinstance(encoder, Identity) for encoder in model.encoders
         ) and not model.seen.is_related(graph):
             raise InputError(
-                f"This model knows nodes by their ids, and {graph.origin} is not its training graph or a "
-                "grown one. For a model that serves any graph, train with data.features=structural or with columns"
+                f"This model knows nodes by their ids, and {graph.origin} is not its training "
+                "graph or a "
+                "grown one. For a model that serves any graph, train with "
+                "data.features=structural or with columns"
             )
         if is_new or given:
             log.info(

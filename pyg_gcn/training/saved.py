@@ -36,7 +36,8 @@ def read_file(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         description = json.loads(file.metadata()[_KEY])
         if description["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{path} has format version {description['format_version']}, and this release reads up to {FORMAT_VERSION}. Upgrade pyg-gcn"
+                f"{path} has format version {description['format_version']}, and this release "
+                f"reads up to {FORMAT_VERSION}. Upgrade pyg-gcn"
             )
         return {name: file.get_tensor(name).clone() for name in file.keys()}, description  # noqa: SIM118
 
@@ -82,7 +83,8 @@ class SavedModel:
             tensors, description = read_file(path)
             if _checksum(tensors) != description["checksum"]:
                 raise InputError(
-                    f"{path} is damaged: its weights do not match their checksum. Copy or train it again"
+                    f"{path} is damaged: its weights do not match their checksum. Copy or train "
+                    "it again"
                 )
             ids = pd.Index(json.loads(tensors["seen.ids"].numpy().tobytes()), dtype="str")
             encoders = [

@@ -13,7 +13,7 @@ _SAMPLED_EDGES = 2000
 
 
 def _signatures(graph: Graph) -> pd.Index:
-    """For whole graphs, whose ids may be mere row numbers: a hash of the content, in any node order."""
+    """A hash of each whole graph, in any node order, since its id may be a mere row number."""
     assert graph.graph_of is not None
     state = np.ones(graph.num_nodes, np.uint64)
     frame = graph.nodes.frame[sorted(graph.own_columns)]

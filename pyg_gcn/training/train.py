@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -86,10 +87,10 @@ def run_job(config: Config, data: Any, force: bool, resume: bool, choose: Choose
 
 
 def _fit_all(job: Job, folder: RunFolder, choose: Chooser, results: Results) -> None:
-    config, chosen = job.config, []
+    config, chosen = job.config, list[Recipe]()
     checkpoints = Checkpoints(folder.work, job.fingerprint(), config.train.checkpoint_seconds)
     for index, split in enumerate(job.splits):
-        stored = distributed.from_first(lambda index=index: checkpoints.load(index))  # type: ignore[misc]
+        stored = distributed.from_first(partial(checkpoints.load, index))
         if stored:
             recipe = stored[0]
         elif 0 < index <= len(config.later_runs):
@@ -106,9 +107,6 @@ def _fit_all(job: Job, folder: RunFolder, choose: Chooser, results: Results) -> 
         if stored:
             trainer.restore(*stored[1:])
             log.info("resuming run %d after epoch %d", index + 1, len(trainer.progress.train_loss))
-        trainer.fit(
-            f"run {index + 1}/{len(job.splits)}",
-            lambda t, index=index: checkpoints.save_if_due(index, t),
-        )  # type: ignore[misc]
+        trainer.fit(f"run {index + 1}/{len(job.splits)}", partial(checkpoints.save_if_due, index))
         if distributed.rank() == 0:
             results.add(trainer)

@@ -24,13 +24,13 @@ _REPORT_EVERY = 10
 SPACE: dict[str, Any] = {
     "model.hidden": [16, 32, 64, 128, 256],
     "model.layers": [1, 2, 3, 4, 6, 8, 10],
-    "model.dropout": [0.0, 0.1, 0.2, 0.3, 0.5, 0.7],
-    "model.input_dropout": [0.0, 0.2, 0.5],
-    "model.normalization": ["sym", "row"],
+    "model.dropout": [0.0, 0.1, 0.2, 0.3, 0.5, 0.6, 0.7],
+    "model.input_dropout": [0.0, 0.2, 0.3, 0.5, 0.6],
+    "model.normalization": ["sym", "row", "none"],
     "model.residual": [False, True],
     "model.norm": [None, "batch", "layer"],
     "train.lr": (1e-3, 3e-2),
-    "train.weight_decay": [0.0, 1e-5, 1e-4, 5e-4, 1e-3, 5e-3],
+    "train.weight_decay": [0.0, 1e-5, 5e-5, 5e-4, 1e-3, 5e-3],
 }
 TASK_SPACES: dict[str, dict[str, Any]] = {
     "node": {"model.head": [False, True]},
@@ -79,7 +79,8 @@ class _Search:
     def __init__(self, job: Job, index: int, folder: RunFolder) -> None:
         if distributed.size() > 1:
             raise InputError(
-                "tune runs in one process. Start it without torchrun, then train its config.yaml under torchrun"
+                "tune runs in one process. Start it without torchrun, then train its config.yaml "
+                "under torchrun"
             )
         if not len(job.splits[index].val):
             raise InputError("tune needs validation rows, and the split has none. Set split.val")
@@ -98,21 +99,23 @@ class _Search:
             if key not in fixed
         }
         self.features = {" + ".join(start.features or []): start.features for start in self.starts}
-        if len(self.features) > 1:
-            self.space["data.features"] = list(self.features)
+        for key, values in (("features", self.features), ("scale", {s.scale for s in self.starts})):
+            self.space |= {f"data.{key}": sorted(values)} if len(values) > 1 else {}
 
     def _recipe(self, values: dict[str, Any]) -> Recipe:
         tree = self.starts[0].model_dump()
         for key, value in values.items():
             part, name = key.split(".")
             if part == "data":
-                tree["features"] = self.features[value]
+                tree[name] = self.features[value] if name == "features" else value
             else:
                 tree[part][name] = value
         return Recipe(**tree)
 
     def _values(self, recipe: Recipe) -> dict[str, Any]:
-        tree = recipe.model_dump() | {"data": {"features": " + ".join(recipe.features or [])}}
+        tree = recipe.model_dump() | {
+            "data": {"features": " + ".join(recipe.features or []), "scale": recipe.scale}
+        }
         return {key: tree[key.split(".")[0]][key.split(".")[1]] for key in self.space}
 
     def _score(self, trial: Any) -> float:

@@ -203,7 +203,8 @@ def test_graph_formats(read, tmp_path):
 
 
 def test_gml_ids_and_repeated_edges(read):
-    text = 'graph [ node [ id 4 label "a" ] node [ id 5 label "%s" ] edge [ source 4 target 5 ] edge [ source 5 target 4 ] ]'
+    text = 'graph [ node [ id 4 label "a" ] node [ id 5 label "%s" ] '
+    text += "edge [ source 4 target 5 ] edge [ source 5 target 4 ] ]"
     assert edges_of(read(text % "b", name="g.gml")) == {"a-b": None}
     assert edges_of(read(text % "a", name="g.gml")) == {"4-5": None}
 

@@ -26,23 +26,6 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
-def _compile(function: Callable[..., Any], parallel: Any) -> Any:
-    compiled = numba.njit(parallel=parallel, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # No cache folder is writable.
-        compiled.enable_caching()
-    return compiled
-
-
-def _arrays(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(as_array(a) if isinstance(a, torch.Tensor) else a for a in arguments)
-
-
-def serial(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compiles a one-thread kernel that is called with tensors."""
-    compiled = _compile(function, False)
-    return lambda *arguments: compiled(*_arrays(arguments))
-
-
 def _run_parts(parts: int, arguments: tuple[Any, ...]) -> None:
     # One part stays out of the pool: it is dead in a forked process, or held by another thread.
     if parts == 1:
@@ -59,9 +42,12 @@ def threaded(function: Any) -> Callable[..., None]:
     scope = {**globals(), "_kernel": helper(function), "__name__": function.__module__}
     runner = FunctionType(code, scope)
     runner.__qualname__ = f"{function.__name__}_parts"
-    compiled = _compile(runner, True)
+    compiled = numba.njit(parallel=True, no_cfunc_wrapper=True, **_OPTIONS)(runner)
+    with contextlib.suppress(RuntimeError):  # No cache folder is writable.
+        compiled.enable_caching()
 
     def launch(*arguments: Any) -> None:
+        arrays = tuple(as_array(a) if isinstance(a, torch.Tensor) else a for a in arguments)
         threads = torch.get_num_threads()
         parts = min(threads, numba.config.NUMBA_NUM_THREADS)
         if not is_forked() and getattr(_state, "parts", None) != parts:
@@ -70,11 +56,11 @@ def threaded(function: Any) -> Callable[..., None]:
             _state.parts = parts
         if parts > 1 and not is_forked() and _pool_lock.acquire(blocking=False):
             try:
-                compiled(parts, _arrays(arguments))
+                compiled(parts, arrays)
             finally:
                 _pool_lock.release()
         else:
-            compiled(1, _arrays(arguments))
+            compiled(1, arrays)
 
     return launch
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
-from pyg_gcn.ops.kernels.launch import helper, serial, threaded
+from pyg_gcn.ops.kernels.launch import helper, threaded
 
 _PREFETCH_DISTANCE = 16
 _ROW_COST = 4  # Starting and writing a row takes about as long as this many entries.
@@ -82,16 +82,3 @@ def sampled_dot(
             for column in range(left.shape[1]):
                 total += left[row, column] * right[source, column]
             out[entry] = total
-
-
-@serial
-def counting_sort(keys: Array, pointer: Array, order: Array) -> None:
-    """Sorts stably. ``pointer`` comes in as zeros and ends as the start of each key's run."""
-    for key in keys:
-        pointer[np.uint64(key)] += 1
-    for key in range(1, pointer.size):
-        pointer[key] += pointer[key - 1]
-    for position in range(keys.size - 1, -1, -1):
-        key = np.uint64(keys[position])
-        pointer[key] -= 1
-        order[np.uint64(pointer[key])] = position

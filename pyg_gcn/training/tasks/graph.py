@@ -48,7 +48,7 @@ class GraphTask(Task):
         return np.searchsorted(self.graph.graph_of, np.arange(len(self.graph.example_ids) + 1))
 
     def batch(self, examples: Ints, random: np.random.Generator | None = None) -> Batch:
-        """Slices the graphs out of the matrix that holds them all, with no sorting or normalising."""
+        """Slices the graphs out of the matrix that holds them all, with nothing to sort."""
         whole = self.adjacency
         rowptr, col, value = (
             t.numpy() for t in (whole.pattern.rowptr, whole.pattern.col, whole.value)

@@ -1,6 +1,6 @@
 """Moves an existing model onto the fast layer."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 import torch_geometric.nn
@@ -11,11 +11,12 @@ Model = TypeVar("Model", bound=torch.nn.Module)
 
 
 def accelerate(model: Model) -> Model:
-    """Turns each PyG ``GCNConv`` in ``model`` into :class:`~pyg_gcn.GCNConv`, and returns ``model``.
+    """Turns each PyG ``GCNConv`` in ``model`` into :class:`~pyg_gcn.GCNConv`, and returns it.
 
     Each layer stays the same object with a new class, so its parameters, hooks and every reference
     to it survive. Subclasses of PyG's layer are left alone.
     """
+    layer: Any
     for layer in model.modules():
         if type(layer) is not torch_geometric.nn.GCNConv:
             continue

@@ -1,0 +1,109 @@
+"""The defaults beside a plain two-layer PyG model, on the same splits and seeds."""
+
+import os
+import time
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+import pyg_gcn
+from benchmarks.arena import Settings, header, row
+from benchmarks.contenders import pyg_tuned
+from pyg_gcn.config_io import load_config
+from pyg_gcn.training.job import Job
+from pyg_gcn.training.tasks import Task
+
+RUNS = 3
+SETS = {
+    "Cora": {"source": "planetoid/Cora"},
+    "CiteSeer": {"source": "planetoid/CiteSeer"},
+    "Facebook": {
+        "source": "facebook/facebook_edges.csv",
+        "nodes": "facebook/facebook_target.csv",
+        "target": "page_type",
+        "features": "facebook/facebook.json",
+    },
+    "email": {
+        "source": "email_eu_core/email-Eu-core.txt",
+        "nodes": "email_eu_core/email-Eu-core-department-labels.txt",
+        "target": "1",
+    },
+    "USA airports": {
+        "source": "airports/usa-airports.edgelist",
+        "nodes": "airports/labels-usa-airports.txt",
+        "target": "label",
+    },
+    "chameleon": {"source": "heterophilous/chameleon_filtered.npz"},
+    "squirrel": {"source": "heterophilous/squirrel_filtered.npz"},
+    "minesweeper": {"source": "heterophilous/minesweeper.npz"},
+}
+
+
+def _plain_score(task: Task, seed: int, is_kipf: bool) -> float:
+    """The test score at the best of 200 validation epochs."""
+    from torch_geometric.nn import GCNConv
+
+    torch.manual_seed(seed)
+    rows, hidden = task.features.rows(), 16 if is_kipf else 64
+    x = (
+        torch.from_numpy(rows.toarray()).to_sparse_csr()
+        if task.features.is_sparse
+        else torch.from_numpy(rows)
+    )
+    graph, _ = pyg_tuned(torch.from_numpy(task.graph.both_ways()[0]).long(), len(x), torch.float32)
+    first = GCNConv(x.size(1), hidden, normalize=False)
+    second = GCNConv(hidden, task.target.width, normalize=False)
+    groups = [
+        {"params": first.parameters()},
+        {"params": second.parameters(), "weight_decay": 0 if is_kipf else 5e-4},
+    ]
+    optimizer, y = torch.optim.Adam(groups, 0.01, weight_decay=5e-4), torch.from_numpy(task.y)
+
+    def forward(training: bool) -> torch.Tensor:
+        h = x
+        if is_kipf and training:
+            h = torch.sparse_csr_tensor(
+                x.crow_indices(), x.col_indices(), F.dropout(x.values()), x.shape
+            )
+        return second(F.dropout(first(h, graph).relu(), 0.5, training), graph)
+
+    history = []
+    for _ in range(200):
+        optimizer.zero_grad()
+        F.cross_entropy(forward(True)[task.split.train], y[task.split.train]).backward()
+        optimizer.step()
+        with torch.no_grad():
+            out = forward(False)
+        history.append(
+            [task.scores(out, part)[task.headline] for part in (task.split.val, task.split.test)]
+        )
+    return max(history, key=lambda scores: scores[0])[1]
+
+
+def defaults(settings: Settings) -> None:
+    os.chdir(settings.data)
+    header(
+        f"Test scores over {RUNS} runs (%)", "Set", "Plain GCN", "Defaults", "Gain", "Seconds a run"
+    )
+    gains = []
+    for name, data in SETS.items():
+        config = {"data": data | {"root": "."}, "runs": RUNS, "out": str(settings.folder / name)}
+        start = time.perf_counter()
+        runs = pyg_gcn.train(config).metrics["runs"]
+        seconds = (time.perf_counter() - start) / RUNS
+        is_kipf = data["source"].startswith("planetoid")
+        job = Job.read(load_config(config, [f"data.scale={'row' if is_kipf else 'none'}"]))
+        tasks = [job.task(i, job.config.recipe) for i in range(RUNS)]
+        plain = 100 * np.array(
+            [_plain_score(task, job.seed(i), is_kipf) for i, task in enumerate(tasks)]
+        )
+        ours = 100 * np.array([run["test"][tasks[0].headline] for run in runs])
+        gains.append(ours.mean() - plain.mean())
+        row(
+            name,
+            *(f"{s.mean():.1f} ± {s.std():.1f}" for s in (plain, ours)),
+            f"{gains[-1]:+.1f}",
+            round(seconds),
+        )
+    row("mean", "", "", f"{np.mean(gains):+.1f}", "")

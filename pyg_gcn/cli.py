@@ -96,7 +96,9 @@ def tune(
 def evaluate(run: RunPath, changes: Changes = None) -> None:
     """Score a saved model on its own data or on other data, and print JSON."""
     _load_torch()
-    logging.getLogger("pyg_gcn.training.run").setLevel(logging.WARNING)  # Keeps the output JSON.
+    for handler in log.handlers:  # Only JSON goes to standard output.
+        if isinstance(handler, logging.StreamHandler):
+            handler.setStream(sys.stderr)
     print(json.dumps(pyg_gcn.load(run).evaluate(overrides=changes or []), indent=1))
 
 
@@ -165,3 +167,4 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     finally:
         log.removeHandler(handler)
+        gc.unfreeze()  # Or Triton, where installed, reports its objects as leaked.

@@ -11,7 +11,7 @@ from pyg_gcn.errors import InputError
 
 Floats = NDArray[np.float64]
 
-_GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "<na>", "nat"]
+GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "<na>", "nat"]
 _FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "t"], 1.0)
 _FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n", "f"], 0.0)
 _PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
@@ -46,6 +46,11 @@ def as_text(values: Any) -> pd.Series:
     return values.astype("str").fillna("").str.strip()
 
 
+def folded(text: Any) -> Any:
+    """A Series or Index of text, without differences of letter case or Unicode form."""
+    return text.str.normalize("NFKC").str.lower()
+
+
 @dataclass
 class Column:
     """A column with what its errors need: the file's name, and an index of row numbers."""
@@ -72,8 +77,8 @@ class Column:
     def _distinct(self) -> tuple[NDArray[np.intp], pd.Series]:
         """Each cell's place among the distinct lower-case cells that are not gaps, or -1."""
         codes, distinct = pd.factorize(self.text())
-        lower = pd.Series(distinct).str.lower()
-        real = ~lower.isin(_GAPS).to_numpy()
+        lower = folded(pd.Series(distinct))
+        real = ~lower.isin(GAPS).to_numpy()
         return np.where(real, real.cumsum() - 1, -1)[codes], lower[real]
 
     def flags(self, required: bool = False) -> Floats | None:
@@ -170,7 +175,7 @@ class Column:
         """Text in which spellings that differ only by case become the most common one."""
         text = self.text()
         counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        spellings = pd.Series(counts.index, index=counts.index.str.lower())
+        spellings = pd.Series(counts.index, index=folded(counts.index))
         if spellings.index.is_unique:
             return text
-        return text.str.lower().map(spellings[~spellings.index.duplicated()])
+        return folded(text).map(spellings[~spellings.index.duplicated()])

@@ -1,8 +1,9 @@
 """networkx graphs to PyG's ``Data`` and back, keeping ids, weights and attributes."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from typing import Any
 
 import networkx as nx
@@ -10,11 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
+from torch_geometric.utils import is_undirected
 
 from pyg_gcn.config import DataConfig
 from pyg_gcn.data.cells import Column
 from pyg_gcn.data.communities import find_communities
-from pyg_gcn.data.graph import Ints, object_array, undirected_matrix
+from pyg_gcn.data.graph import Ints, undirected_matrix
 from pyg_gcn.data.objects import attribute_table, weights_from
 from pyg_gcn.data.structural import structural_features
 from pyg_gcn.data.targets import class_labels, infer_kind
@@ -29,8 +31,34 @@ class Origin:
 
     directed: bool
     multigraph: bool
-    attributes: dict[Any, Any]
     weight: str | None
+    graph: dict[Any, Any] = field(default_factory=dict)
+    nodes: dict[Hashable, dict[Any, Any]] = field(default_factory=dict, repr=False)
+    # Pairs of positions in `nodes`, with each one's attributes and key. Empty if there are none.
+    edges: Ints = field(default_factory=lambda: np.empty((2, 0), int), repr=False)
+    edge_attrs: list[dict[Any, Any]] = field(default_factory=list, repr=False)
+    edge_keys: list[Hashable] = field(default_factory=list, repr=False)
+
+
+class _Tuple(tuple[Any, ...]):
+    """An id that survives PyG's ``.to()`` and ``.clone()``, which turn other tuples into lists."""
+
+    _fields = ()
+
+    def __new__(cls, *items: Any) -> "_Tuple":
+        return super().__new__(cls, (cls(*item) if type(item) is tuple else item for item in items))
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple(self)
+
+
+class _Ids(list[Hashable]):
+    """A list that PyG's transforms can index with a tensor."""
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, Tensor) and index.dim():
+            return _Ids(map(super().__getitem__, torch.arange(len(self))[index.cpu()].tolist()))
+        return super().__getitem__(index)
 
 
 def from_networkx(
@@ -38,7 +66,7 @@ def from_networkx(
     *,
     target: Hashable | None = None,
     communities: str | None = None,
-    features: str | Sequence[Hashable] = "identity",
+    features: str | Sequence[Hashable] | None = "identity",
     weight: str | None = "weight",
     target_type: str | None = None,
     resolution: float = 1.0,
@@ -61,13 +89,15 @@ def from_networkx(
     """
     if target is not None and communities is not None:
         raise InputError("Pass 'target' or 'communities', not both")
+    if target_type not in (None, "class", "number"):
+        raise InputError(f"Expected target_type to be 'class' or 'number', found {target_type!r}")
     ids, node_attrs = list(G), [dict(attributes) for attributes in G.nodes.values()]
     edges, edge_attrs, edge_keys = _walk_edges(G, ids)
     weights = weights_from(edge_attrs, [] if weight is None else [weight], "the graph")
 
     data = Data(edge_index=torch.from_numpy(edges), num_nodes=len(ids))
     data.x = _features(
-        [features] if isinstance(features, str) else features, ids, node_attrs, edges
+        [features] if isinstance(features, str) else features or [], ids, node_attrs, edges
     )
     if weight is not None:
         data.edge_weight = (
@@ -75,17 +105,13 @@ def from_networkx(
             if weights is None
             else torch.tensor(weights, dtype=torch.float32)
         )
-    # PyG's `.to()` and `.clone()` walk through lists, and would turn tuples into lists.
-    is_flat = not any(isinstance(key, (tuple, bytes)) for key in ids)
-    data.node_ids = ids if is_flat else object_array(ids)
-    data.node_data = object_array(node_attrs)
-    data.edge_data = (
-        object_array([dict(attributes) if attributes else None for attributes in edge_attrs])
-        if any(edge_attrs)
-        else np.full(len(edge_attrs), None)
-    )
-    data.edge_keys = object_array(edge_keys) if edge_keys else np.full(len(edge_attrs), None)
-    data.origin = Origin(G.is_directed(), G.is_multigraph(), dict(G.graph), weight)
+    data.node_ids = _Ids(_Tuple(*key) if type(key) is tuple else key for key in ids)
+    # Kept by id, so that the attributes survive whatever a transform does to the rows.
+    nodes = dict(zip(ids, node_attrs, strict=True))
+    data.origin = origin = Origin(G.is_directed(), G.is_multigraph(), weight, dict(G.graph), nodes)
+    if edge_keys or any(edge_attrs):
+        origin.edges, origin.edge_keys = edges.copy(), edge_keys
+        origin.edge_attrs = list(map(dict, edge_attrs))
 
     if communities is not None:
         labels = find_communities(edges, weights, ids, communities, resolution, seed)
@@ -203,40 +229,40 @@ def to_networkx(data: Data, node_attrs: Sequence[str] = ()) -> nx.Graph:
         data: The graph. Changes to its edges and weights are carried over.
         node_attrs: Fields with a row per node, such as ``"y"``, to add as attributes.
     """
-    pairs = [] if data.edge_index is None else data.edge_index.t().tolist()
-    origin = data.get("origin") or Origin(bool(pairs) and data.is_directed(), False, {}, "weight")
-    kinds = [[nx.Graph, nx.MultiGraph], [nx.DiGraph, nx.MultiDiGraph]]
-    G = kinds[origin.directed][origin.multigraph]()
-    G.graph.update(origin.attributes)
-
-    def aligned(name: str, count: int) -> Any:
-        values = data.get(name)
-        if values is not None and len(values) != count:
-            raise InputError(
-                f"Expected {count} entries in {name!r}, found {len(values)}. Update or delete it"
-            )
-        return (
-            [None] * count
-            if values is None
-            else values.tolist()
-            if isinstance(values, Tensor)
-            else values
+    edge_index = torch.empty(2, 0, dtype=torch.long) if data.edge_index is None else data.edge_index
+    origin = data.get("origin")
+    if origin is None:
+        origin = Origin(
+            not is_undirected(edge_index, data.edge_weight, data.num_nodes), False, None
         )
-
-    ids = aligned("node_ids", data.num_nodes) if "node_ids" in data else range(data.num_nodes)
-    G.add_nodes_from(
-        (key, attributes or {})
-        for key, attributes in zip(ids, aligned("node_data", len(ids)), strict=True)
-    )
-    for name in node_attrs:
+    G = [[nx.Graph, nx.MultiGraph], [nx.DiGraph, nx.MultiDiGraph]][origin.directed][
+        origin.multigraph
+    ]()
+    G.graph.update(origin.graph)
+    ids = [
+        tuple(key) if type(key) is _Tuple else key
+        for key in data.get("node_ids", range(data.num_nodes))
+    ]
+    G.add_nodes_from((key, origin.nodes.get(key, {})) for key in ids)
+    for name in [node_attrs] if isinstance(node_attrs, str) else node_attrs:
+        if name not in data:
+            raise InputError(f"The data has no {name!r}. {suggestion(name, data.keys())}")
         nx.set_node_attributes(G, dict(zip(ids, data[name].to_dense().tolist(), strict=True)), name)
-    columns = (aligned(name, len(pairs)) for name in ("edge_data", "edge_keys", "edge_weight"))
-    for (source, target), stored, key, weight in zip(pairs, *columns, strict=True):
-        attributes, name = dict(stored or {}), origin.weight or "weight"
+
+    stored, known = defaultdict(list), list(origin.nodes)
+    for (source, target), attributes, key in zip_longest(
+        origin.edges.T.tolist(), origin.edge_attrs, origin.edge_keys
+    ):
+        stored[known[source], known[target]].append((key, attributes))
+    weights = [] if data.edge_weight is None else data.edge_weight.view(-1).tolist()
+    weight_name = origin.weight or "weight"
+    for (source, target), weight in zip_longest(edge_index.t().tolist(), weights):
+        ends = ids[source], ids[target]
+        key, attributes = stored[ends].pop(0) if stored[ends] else (None, {})
         # An unchanged weight keeps its own type and precision.
-        if weight is not None and np.float32(attributes.get(name, 1)) != np.float32(weight):
-            attributes[name] = weight
-        G.add_edges_from(
-            [(ids[source], ids[target], *([key] if origin.multigraph else []), attributes)]
-        )
+        if weight is not None and np.float32(attributes.get(weight_name, 1)) != np.float32(weight):
+            attributes = attributes | {weight_name: weight}
+        if key is None and origin.multigraph and not origin.directed and source > target:
+            continue  # A new edge, which its other direction adds.
+        G.add_edges_from([(*ends, *([key] if origin.multigraph else []), attributes)])
     return G

@@ -9,7 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from pyg_gcn.data import structural
-from pyg_gcn.data.cells import Column
+from pyg_gcn.data.cells import Column, folded
 from pyg_gcn.data.graph import Graph, Ints, Matrix
 from pyg_gcn.errors import InputError
 
@@ -90,8 +90,8 @@ class Categories:
 
     def bind(self, graph: Graph) -> Rows:
         column, rows = _column(graph, self.column)
-        known = pd.Index(self.values, dtype="str").str.lower()
-        return _one_hot(known.get_indexer(column.text().str.lower())[rows], len(known))
+        known = folded(pd.Index(self.values, dtype="str"))
+        return _one_hot(known.get_indexer(folded(column.text()))[rows], len(known))
 
 
 def fit_column(graph: Graph, name: str, train: Ints) -> Numbers | Categories:
@@ -160,6 +160,8 @@ class Columns:
         if scaling == "auto" and not sp.issparse(matrix.values) and matrix.names is None:
             rows = matrix.rows[train[:: 1 + len(train) * encoder.width // _MAX_FITTED_VALUES]]
             sample = matrix.values[rows[rows >= 0]].astype(np.float32, copy=False)
+            if sample.size and np.isnan(sample).all():
+                raise InputError(f"{matrix.origin}: every feature of the training rows is NaN")
             if (np.abs(sample) > 1).any():
                 encoder.mean, encoder.scale = _moments(sample)
         return encoder

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from pyg_gcn.config import Config
 from pyg_gcn.config_io import is_feature_file
+from pyg_gcn.data.cells import as_text
 from pyg_gcn.data.encoders import Columns, Encoder, Identity, Structural, fit_column
 from pyg_gcn.data.graph import Graph, Ints, Matrix
 from pyg_gcn.errors import InputError, listing
@@ -46,6 +47,19 @@ def spare_columns(graph: Graph, config: Config) -> list[str]:
     return [name for name in graph.nodes.names if name not in reserved and name != graph.nodes.key]
 
 
+def _repeats_target(graph: Graph, name: str) -> bool:
+    """Whether a column is the target under another name."""
+    column = graph.nodes.frame.get(name)
+    for target in (
+        filter(None, map(graph.examples.find, graph.target or [])) if column is not None else ()
+    ):
+        labels = graph.examples.frame[target]
+        labels = labels if graph.graph_of is None else labels.iloc[graph.graph_of]
+        if all(as_text(column[:n]).array.equals(as_text(labels[:n]).array) for n in (50, None)):
+            return True
+    return False
+
+
 def fit_encoders(graph: Graph, config: Config, train: Ints) -> list[Encoder]:
     """An encoder for each feature. ``train`` are the nodes that they may learn from."""
     encoders: list[Encoder] = []
@@ -80,7 +94,14 @@ def fit_encoders(graph: Graph, config: Config, train: Ints) -> list[Encoder]:
                 "answer away. Remove it"
             )
         else:
-            columns[graph.nodes.find(name) or name] = None
+            found = graph.nodes.find(name)
+            vector = [
+                part for part in graph.nodes.names if not found and part.startswith(f"{name}[")
+            ]
+            columns |= dict.fromkeys(vector or [found or name])
+    for name in [name for name in columns if _repeats_target(graph, name)]:
+        graph.notes.append(f"the column {name!r} repeats the target, so it is not a feature")
+        del columns[name]
     # Sorted, so that the order of a table's columns does not matter.
     encoders += [
         fit_column(graph, name, train)

@@ -15,11 +15,13 @@ from pyg_gcn.data import graph_tables
 from pyg_gcn.data.cells import as_text
 from pyg_gcn.data.graph import Graph, id_order, no_columns, numbered_ids, reordered
 from pyg_gcn.data.graph_files import read_graph_file
+from pyg_gcn.data.layout import endpoint_columns
 from pyg_gcn.data.objects import (
     attribute_table,
     from_arrays,
     from_data,
     from_networkx_graph,
+    is_data,
     label_columns,
 )
 from pyg_gcn.data.tables import Table, format_of, read_table
@@ -79,6 +81,8 @@ def from_objects(items: Iterable[Any], options: DataConfig) -> Graph:
         if isinstance(item, nx.Graph):
             parts.append(from_networkx_graph(item, options, f"graph {i}"))
             rows.append(item.graph)
+        elif not is_data(item):
+            raise InputError(f"Expected networkx graphs or Data, found {type(item).__name__}")
         else:
             parts.append(from_data(item, options, f"graph {i}", node_labels=False))
             own = (
@@ -88,7 +92,7 @@ def from_objects(items: Iterable[Any], options: DataConfig) -> Graph:
             )
             if "classes" in item and len(own) == 1:
                 own = {name: item.classes[value] for name, value in own.items()}
-            rows.append((item.origin.attributes if "origin" in item else {}) | own)
+            rows.append((item.origin.graph if "origin" in item else {}) | own)
             labels = list(own) or labels
     origin = "the list of graphs"
     graph = side_by_side(
@@ -97,20 +101,21 @@ def from_objects(items: Iterable[Any], options: DataConfig) -> Graph:
     return replace(graph, target=labels or None, keys=np.arange(len(parts)))
 
 
-def from_folder(folder: Path, options: DataConfig, skip: Sequence[str | None]) -> Graph:
+def from_folder(folder: Path, options: DataConfig) -> Graph:
     """A graph per file, named after it."""
-    parts, names = [], []
-    for path in sorted(folder.iterdir()):
-        if (
-            not path.is_file()
-            or path.name.startswith(".")
-            or str(path) in skip
-            or path.stem.lower() == "readme"
-        ):
-            continue
+    paths = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name[0] != "."]
+    paths = [
+        path for path in paths if str(path) != options.graphs and path.stem.lower() != "readme"
+    ]
+    stems, parts, names = pd.Index([_stem(path.name) for path in paths], dtype="str"), [], []
+    for path in paths:
         part = read_graph_file(path, options)
         if part is None and format_of(path) in _EDGE_LISTS:
-            part = graph_tables.from_edge_table(read_table(path, options, is_source=True), options)
+            table = read_table(path, options, [GRAPH, *(options.target or [])], is_source=True)
+            # A table of labels may lie beside the graphs. Numbers would match by chance.
+            if table.has_header and not endpoint_columns(table.names) and _column_of(stems, table):
+                continue
+            part = graph_tables.from_edge_table(table, options)
         if part is not None:
             parts.append(part)
             names.append(path.name)
@@ -155,11 +160,21 @@ def from_tables(edges: Table, nodes: Table | None, options: DataConfig) -> Graph
     return reordered(graph, np.argsort(graph.graph_of, kind="stable"))
 
 
+def _column_of(ids: pd.Index, table: Table, skip: Sequence[str] = ()) -> str | None:
+    """The first column that lists most of these graphs, by id or file name."""
+    for name in table.names[:50]:
+        text = table.column(name).text()
+        is_listed = ids.isin(text) | ids.isin(text.map(_stem))
+        if text.is_unique and is_listed.mean() > 0.5 and name not in map(table.find, skip):
+            return name
+    return None
+
+
 def with_graph_table(graph: Graph, table: Table, options: DataConfig) -> Graph:
     """Joins a row per graph, by its key or else by row number."""
     assert graph.graph_ids is not None and graph.graphs is not None
     wanted = graph.graph_ids
-    key = table.find(GRAPH) or table.find("id") or table.find("file") or table.find("filename")
+    key = table.find(GRAPH) or table.find("id") or _column_of(wanted, table, options.target or [])
     if key is None and options.id:
         key = table.column(options.id, "data.id").name
     if key is None and wanted.str.isdigit().all() and len(table.frame) == len(wanted):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyg_gcn.config import DataConfig
+from pyg_gcn.data.cells import folded
 from pyg_gcn.data.graph import Graph, Ints, Weights, no_columns
 from pyg_gcn.data.layout import endpoint_columns
 from pyg_gcn.data.tables import Table
@@ -121,7 +122,7 @@ def check_match(
     )
     missing, spare = wanted[rows < 0], found[wanted.get_indexer(found) < 0]
     for cause, fold in (
-        ("letter case", lambda ids: ids.str.lower()),
+        ("letter case or Unicode form", folded),
         (
             "leading zeros or a trailing .0",
             lambda ids: ids.str.replace(r"^0+|\.0$", "", regex=True),
@@ -164,7 +165,16 @@ def with_node_table(
             f"{absent:,} nodes are not in the node table: they are predicted, and not scored"
         )
     if len(extra):
-        notes.append(f"{len(extra):,} nodes of the node table have no edges")
+        if extra[-1] == len(ids) - 1 and ids[-1].lower() in (
+            "total",
+            "totals",
+            "grand total",
+            "sum",
+        ):
+            table.column(key).fail(ids == ids[-1], "which looks like a row of totals. Remove it")
+        notes.append(
+            f"{len(extra):,} nodes of the node table have no edges: {listing(ids[extra[:3]])}"
+        )
     rows, old = (
         np.append(rows, extra),
         np.append(np.arange(graph.num_nodes), np.full(len(extra), -1)),

@@ -111,7 +111,10 @@ def split_for_scoring(graph: Graph, config: Config, seen: Keys) -> LinkSplit:
 def read_pairs(source: Any, graph: Graph, options: DataConfig) -> Ints:
     """The nodes of a table, or a list, of pairs."""
     if not isinstance(source, (str, os.PathLike, pd.DataFrame)):
-        source = pd.DataFrame(list(source), columns=["source", "target"])
+        rows = source.tolist() if hasattr(source, "tolist") else list(source)
+        if not all(isinstance(row, (tuple, list)) and len(row) == 2 for row in rows):
+            raise InputError("Expected pairs to be a table, or a list of (source, target) ids")
+        source = pd.DataFrame(rows, columns=["source", "target"])
     table = read_table(
         source, options.but(delimiter=None, header=None), is_source=True, ids=graph.ids
     )

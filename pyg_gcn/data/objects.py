@@ -11,7 +11,7 @@ from pyg_gcn.config import DataConfig
 from pyg_gcn.data.cells import Column, as_text
 from pyg_gcn.data.graph import Graph, Ints, Matrix, Weights, no_columns, object_array, text_ids
 from pyg_gcn.data.graph_tables import weight_names
-from pyg_gcn.data.tables import Table
+from pyg_gcn.data.tables import Table, with_vectors_spread
 from pyg_gcn.errors import InputError, suggestion
 
 LABEL = "label"
@@ -37,7 +37,7 @@ def attribute_table(
     attributes: Sequence[dict[Any, Any]], origin: str, options: DataConfig
 ) -> Table:
     frame = pd.DataFrame(list(attributes), index=pd.RangeIndex(1, len(attributes) + 1))
-    return Table(frame.rename(columns=str), origin, options)
+    return Table(with_vectors_spread(frame.rename(columns=str)), origin, options)
 
 
 def from_networkx_graph(graph: Any, options: DataConfig, origin: str = "the graph") -> Graph:
@@ -113,34 +113,72 @@ def _array(tensor: Any) -> Any:
     if tensor is None:
         return None
     tensor = tensor.detach().cpu()
+    tensor = tensor.float() if tensor.is_floating_point() and tensor.itemsize < 4 else tensor
     if not tensor.is_sparse and not tensor.is_sparse_csr:
         return tensor.numpy()
     coo = tensor.to_sparse().coalesce()
     return sp.csr_array((coo.values().numpy(), tuple(coo.indices().numpy())), tuple(coo.shape))
 
 
+def is_data(source: Any) -> bool:
+    return hasattr(source, "stores") and hasattr(source, "edge_attr")
+
+
+def _edges(data: Any, options: DataConfig, origin: str) -> tuple[Ints, Any]:
+    if data.edge_index is None and "adj_t" in data:
+        matrix = data.adj_t
+        matrix = matrix.to_scipy() if hasattr(matrix, "to_scipy") else _array(matrix)
+        matrix = sp.coo_array(matrix)
+        return np.stack([matrix.col, matrix.row]), matrix.data
+    edges = np.zeros((2, 0), np.int32) if data.edge_index is None else _array(data.edge_index)
+    if edges.ndim != 2 or len(edges) != 2:
+        raise InputError(
+            f"{origin}: edge_index should have the shape [2, E], found {list(edges.shape)}"
+        )
+    name = "edge_weight" if options.weight in (None, "auto", "weight") else options.weight
+    if name != "edge_weight" and name not in data:
+        raise InputError(
+            f"data.weight: {origin} has no {name!r}. {suggestion(str(name), data.keys())}"
+        )
+    return edges, _array(data.get(name))
+
+
+def _node_labels(data: Any) -> Any:
+    y = _array(data.y)
+    if y is None or y.dtype.kind != "i" or y.size != len(y):
+        return y
+    if "classes" in data:
+        return object_array([*data.classes, None])[y.ravel()]
+    # By PyG's convention a negative class is no label, unless the classes are -1 and 1.
+    return (
+        np.where(np.isin(y, (-1, -100)), np.nan, y)
+        if (y == 0).any() and len(np.unique(y[y < 0])) == 1
+        else y
+    )
+
+
+def _is_identity(x: Any) -> bool:
+    return x.ndim == 2 and x.shape[0] == x.shape[1] == (x != 0).sum() and (x.diagonal() == 1).all()
+
+
 def from_data(
     data: Any, options: DataConfig, origin: str = "the Data object", node_labels: bool = True
 ) -> Graph:
     keys = data.node_ids if "node_ids" in data else np.arange(data.num_nodes)
-    edges = np.zeros((2, 0), np.int32) if data.edge_index is None else _array(data.edge_index)
-    y = _array(data.y) if node_labels else None
-    if y is not None and y.dtype.kind == "i" and y.ndim == 1:
-        # By PyG's convention a negative class is no label, unless the classes are -1 and 1.
-        if "classes" in data:
-            y = object_array([*data.classes, None])[y]
-        elif y.min(initial=0) == -1 and (y == 0).any():
-            y = np.where(y < 0, np.nan, y)
+    (edges, weight), x = _edges(data, options, origin), _array(data.x)
+    if not options.weight or (weight is not None and (weight == 1).all()):
+        weight = None
+    if x is not None and "origin" in data and _is_identity(x):
+        x = None  # Our own identity features follow the ids, where this matrix follows the order.
     masks = [
         _array(data.get(f"{part}_mask")) if node_labels else None
         for part in ("train", "val", "test")
     ]
-    weight = _array(data.edge_weight) if options.weight else None
-    weight = None if weight is None or (weight == 1).all() else weight
+    masks = [mask if mask is None else mask.T for mask in masks]
     graph = from_arrays(
-        origin, edges, weight, keys, _array(data.x), y, [m if m is None else m.T for m in masks]
+        origin, edges, weight, keys, x, _node_labels(data) if node_labels else None, masks
     )
-    if "node_data" in data:
-        own = attribute_table([attributes or {} for attributes in data.node_data], origin, options)
-        graph.nodes = own.joined(graph.nodes)
+    if "origin" in data:
+        attributes = [data.origin.nodes.get(key, {}) for key in keys]
+        graph.nodes = attribute_table(attributes, origin, options).joined(graph.nodes)
     return graph

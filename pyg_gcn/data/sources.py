@@ -1,5 +1,6 @@
 """The one entry to reading: from a config and optional objects to a finished :class:`Graph`."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from pyg_gcn.data.communities import find_communities
 from pyg_gcn.data.feature_files import add_feature_file
 from pyg_gcn.data.graph import Graph, id_order, merged, reordered
 from pyg_gcn.data.graph_files import read_graph_file
-from pyg_gcn.data.objects import from_data, from_networkx_graph
+from pyg_gcn.data.objects import from_data, from_networkx_graph, is_data
 from pyg_gcn.data.tables import Table, read_table
 from pyg_gcn.errors import InputError
 
@@ -26,12 +27,16 @@ _TABLES = ("source", "nodes", "graphs")
 def as_inputs(data: Any) -> dict[str, Any]:
     """``data=`` as a mapping from ``source``, ``nodes`` and ``graphs`` to objects or paths."""
     if not isinstance(data, dict):
-        return {} if data is None else {"source": data}
+        data = {} if data is None else {"source": data}
     if unknown := data.keys() - {*_TABLES, "features"}:
         raise InputError(
             f"data= takes the keys source, nodes, graphs and features, found {sorted(unknown)}"
         )
-    return dict(data)
+    if not isinstance(data.get("features", pd.DataFrame()), pd.DataFrame):
+        raise InputError(
+            "Expected 'features' to be a DataFrame keyed by id. Name files in data.features"
+        )
+    return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in data.items()}
 
 
 def read_graph(config: Config, objects: Mapping[str, Any]) -> Graph:
@@ -91,10 +96,6 @@ def _add_communities(graph: Graph, options: DataConfig, seed: int) -> None:
         graph.notes.append(f"{isolated:,} isolated nodes are in no community, and stay unlabelled")
 
 
-def _is_data(source: Any) -> bool:
-    return hasattr(source, "edge_index") and hasattr(source, "stores")
-
-
 def _edge_table(source: Any, options: DataConfig, names: Iterable[str] = ()) -> Table:
     return read_table(
         source,
@@ -107,7 +108,7 @@ def _edge_table(source: Any, options: DataConfig, names: Iterable[str] = ()) -> 
 def _read_one(source: Any, options: DataConfig) -> Graph:
     if isinstance(source, nx.Graph):
         return from_networkx_graph(source, options)
-    if _is_data(source):
+    if is_data(source):
         return from_data(source, options)
     if not isinstance(source, (str, pd.DataFrame)):
         if hasattr(source, "__len__") and len(source) == 1:  # A PyG dataset of one graph.
@@ -132,7 +133,9 @@ def _read_one(source: Any, options: DataConfig) -> Graph:
 
 
 def _read_many(inputs: Mapping[str, Any], options: DataConfig, names: list[str]) -> Graph:
-    source = inputs["source"]
+    source, nodes = inputs["source"], None
+    if hasattr(source, "to_data_list"):
+        source = source.to_data_list()
     names = [graph_sets.GRAPH, molecules.SMILES, *names]
     if isinstance(source, str) and is_named_set(source):
         if not source.lower().startswith("tu/"):
@@ -143,7 +146,7 @@ def _read_many(inputs: Mapping[str, Any], options: DataConfig, names: list[str])
         graph = (
             graph_sets.from_tu(prefix, options)
             if prefix
-            else graph_sets.from_folder(Path(source), options, [options.graphs, options.nodes])
+            else graph_sets.from_folder(Path(source), options)
         )
     elif isinstance(source, str) and (single := read_graph_file(Path(source), options)):
         graph = graph_sets.from_graphs([single], [Path(source).name], options, source)
@@ -155,8 +158,12 @@ def _read_many(inputs: Mapping[str, Any], options: DataConfig, names: list[str])
             nodes = None if inputs["nodes"] is None else read_table(inputs["nodes"], options, names)
             graph = graph_sets.from_tables(table, nodes, options)
     else:
-        is_one = isinstance(source, nx.Graph) or _is_data(source)
+        is_one = isinstance(source, nx.Graph) or is_data(source)
         graph = graph_sets.from_objects([source] if is_one else source, options)
+    if inputs["nodes"] is not None and nodes is None:
+        raise InputError(
+            "data.nodes goes only with an edge table that has a `graph` column. Remove it"
+        )
     if inputs["graphs"] is not None:
         graph = graph_sets.with_graph_table(
             graph, read_table(inputs["graphs"], options, names), options

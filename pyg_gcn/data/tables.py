@@ -152,10 +152,31 @@ def _checked(table: Table) -> Table:
     return table
 
 
+def with_vectors_spread(frame: pd.DataFrame, skip: Collection[Any] = ()) -> pd.DataFrame:
+    """A column of lists or arrays becomes ``name[0]``, ``name[1]`` and so on."""
+    for name in frame.columns[frame.dtypes == np.dtype(object)].difference(
+        list(filter(None, skip))
+    ):
+        cells = frame[[name]].iloc[:, 0].reset_index(drop=True).dropna()
+        if len(cells) and all(isinstance(c, (list, tuple)) or np.ndim(c) == 1 for c in cells):
+            parts = pd.DataFrame(
+                [c.tolist() if hasattr(c, "tolist") else list(c) for c in cells], cells.index
+            )
+            parts = parts.reindex(range(len(frame))).set_axis(frame.index)
+            if all(dtype.kind in "iufb" for dtype in parts.dtypes):
+                frame = pd.concat(
+                    [frame, parts.add_prefix(f"{name}[").add_suffix("]")], axis=1
+                ).drop(columns=name)
+    return frame
+
+
 def _from_frame(frame: pd.DataFrame, origin: str, options: DataConfig) -> Table:
     if frame.index.name is not None or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(drop=frame.index.name in frame.columns)
     frame = frame.rename(columns=lambda name: str(name).strip())
+    # The first column and the usual names of ids may hold tuples that are not vectors.
+    ids = {*frame.columns[:1], *(options.endpoints or []), options.id, "id", "source", "target"}
+    frame = with_vectors_spread(frame, ids)
     return _checked(
         Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).dropna(how="all"), origin, options)
     )

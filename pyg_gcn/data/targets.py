@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyg_gcn.config import DataConfig
-from pyg_gcn.data.cells import Column
+from pyg_gcn.data.cells import GAPS, Column, folded
 from pyg_gcn.data.graph import Graph, Ints
 from pyg_gcn.errors import InputError, listing
 
@@ -24,6 +24,11 @@ def infer_kind(columns: Sequence[Column], given: str | None) -> str:
             column.flags(required=given == "class") is not None for column in columns
         ):
             return "flags"
+        if text := [column.name for column in columns if column.numbers() is None]:
+            raise InputError(
+                f"data.target: several targets must be all numbers or all yes/no, but {text[0]!r} "
+                "holds classes. Train a model for each"
+            )
         return "number"
     if given:
         return given
@@ -41,7 +46,7 @@ def class_labels(column: Column) -> pd.Categorical:
     text = column.categories()
     distinct = pd.Series(text.unique())
     numbers = pd.to_numeric(distinct.str.replace(r"[.,]0+$", "", regex=True), errors="coerce")
-    is_gap = distinct.str.lower().isin(["", "na", "nan", "n/a", "#n/a", "null"])
+    is_gap = distinct.str.lower().isin(GAPS)
     if numbers.notna().any() and (numbers.notna() | is_gap).all():
         names = distinct.str.replace(r"[.,]0+$", "", regex=True).where(~is_gap, "")
         order = names[numbers.sort_values().index]
@@ -66,6 +71,20 @@ class Labels:
     def known(self) -> Ints:
         return np.flatnonzero(~np.isnan(self.values).all(axis=1))
 
+    def for_columns(self, wanted: list[str]) -> "Labels":
+        """In a saved model's order. A single column may have another name."""
+        if len(wanted) == len(self.columns) == 1:
+            return self
+        names = [name.lower() for name in self.columns]
+        if sorted(names) != sorted(name.lower() for name in wanted):
+            raise InputError(
+                f"data.target: the model predicts {listing(wanted)}, but found "
+                f"{listing(self.columns)}"
+            )
+        return Labels(
+            self.kind, wanted, self.values[:, [names.index(name.lower()) for name in wanted]]
+        )
+
 
 def read_labels(graph: Graph, options: DataConfig, kind: str | None = None) -> Labels:
     table = graph.examples
@@ -76,6 +95,8 @@ def read_labels(graph: Graph, options: DataConfig, kind: str | None = None) -> L
             "data.communities=louvain"
         )
     columns = [table.column(name, "data.target") for name in graph.target]
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError(f"data.target names a column twice: {listing(graph.target)}. Keep one")
     kind = kind or infer_kind(columns, "class" if options.communities else options.target_type)
     labels = Labels(kind, [column.name for column in columns], np.empty(0))
     if kind == "class":
@@ -143,7 +164,7 @@ class Target:
             return ((labels.values - self.mean) / self.scale).astype(np.float32)
         if self.kind == "flags":
             return labels.values.astype(np.float32)
-        known = pd.Index([name.lower() for name in self.classes])
-        places = known.get_indexer([name.lower() for name in labels.classes])
+        known = folded(pd.Index(self.classes, dtype="str"))
+        places = known.get_indexer(folded(pd.Index(labels.classes, dtype="str")))
         places[places < 0] = len(known) + np.arange((places < 0).sum())
         return np.append(places, -1)[np.nan_to_num(labels.values[:, 0], nan=-1).astype(int)]

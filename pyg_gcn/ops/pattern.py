@@ -21,6 +21,12 @@ def _by_column(rowptr: Array, col: Array, data: Array, num_cols: int) -> list[Te
     return [torch.from_numpy(part.astype(col.dtype, copy=False)) for part in parts]
 
 
+def _sorted_on_device(row: Tensor, col: Tensor, num_rows: int) -> list[Tensor]:
+    row, order = torch.sort(row, stable=True)
+    starts = torch.arange(num_rows + 1, dtype=row.dtype, device=row.device)
+    return [torch.searchsorted(row, starts).to(row.dtype), order.to(row.dtype), col[order]]
+
+
 class Pattern:
     """``col[rowptr[i]:rowptr[i + 1]]`` are the columns of row ``i``. Indices are not checked."""
 
@@ -42,10 +48,8 @@ class Pattern:
             each = np.arange(len(keys) + 1, dtype=keys.dtype)
             rowptr, order, col = _by_column(each, keys, as_array(col), shape[0])
         else:
-            row, order = torch.sort(row, stable=True)
-            starts = torch.arange(shape[0] + 1, dtype=dtype, device=row.device)
-            rowptr, col = torch.searchsorted(row, starts).to(dtype), col[order]
-        return cls(rowptr, col, shape[1]), order.to(dtype)
+            rowptr, order, col = _sorted_on_device(row, col, shape[0])
+        return cls(rowptr, col, shape[1]), order
 
     def row(self) -> Tensor:
         """The row of each entry."""

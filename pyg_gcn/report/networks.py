@@ -206,8 +206,7 @@ def draw_explanation(found: Any) -> Figure:
         )
     )
     left.set_title(
-        f"Why {label(found.node)} is {label(found.prediction)}: blue supports it, orange opposes "
-        "it",
+        f"Why {label(found.node)} is {label(found.answer)}: blue supports it, orange opposes it",
         fontsize=11,
     )
     features = found.features.head(12)[::-1]

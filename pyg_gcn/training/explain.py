@@ -34,16 +34,21 @@ class Explanation:
     confidence: float
     edges: pd.DataFrame  # source, target, importance; the most important first.
     features: pd.DataFrame  # feature, importance.
+    link: str  # What stands between an edge's ends: an arrow in a directed graph.
     hops: int  # Edges further away than this were held fixed.
+
+    @property
+    def answer(self) -> str:
+        return f"{self.prediction:.5g}" if isinstance(self.prediction, float) else self.prediction
 
     def __str__(self) -> str:
         certainty = "" if np.isnan(self.confidence) else f" (confidence {self.confidence:.2f})"
         lines = [
-            f"Node {self.node} is predicted as {self.prediction}{certainty}.",
+            f"Node {self.node} is predicted as {self.answer}{certainty}.",
             f"\nEdges within {self.hops} steps (+ supports the prediction):",
         ]
         lines += [
-            f"  {value:+.3f}  {source} – {target}"
+            f"  {value:+.3f}  {source} {self.link} {target}"
             for source, target, value in self.edges.head(10).to_numpy()
         ]
         lines.append("\nFeatures, of the node and those around it:")
@@ -171,6 +176,7 @@ def explain_node(task: Task, network: Network, node: Hashable) -> Explanation:
         row["confidence"],
         edge_table,
         _ranked(features[features.importance != 0]),
+        "→" if graph.directed else "–",
         hops,
     )
 

@@ -13,6 +13,7 @@ import torch
 from pyg_gcn.config import Config
 from pyg_gcn.config_io import Overrides, as_changes, is_feature_file, load_config
 from pyg_gcn.data.encoders import Identity
+from pyg_gcn.data.graph import Graph
 from pyg_gcn.data.sources import as_inputs, read_graph
 from pyg_gcn.errors import InputError, reading
 from pyg_gcn.training import folder
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ABOUT_THE_OLD_FILES = ("nodes", "graphs", "delimiter", "header", "nodes_delimiter", "nodes_header")
-_PART_OF_THE_MODEL = {"directed", "scale", "target_type"}
+_PART_OF_THE_MODEL = {"directed", "scale", "target_type", "communities", "resolution"}
 
 
 def load(path: str | os.PathLike[str]) -> "Run":
@@ -131,6 +132,34 @@ class Run:
             inherited["communities"] = None
         return load_config(tree, changes)
 
+    def _check_labels(self, graph: Graph, config: Config, are_needed: bool) -> None:
+        """Communities found on any other graph are not the classes that the model learned."""
+        counts = self.metrics["data"]
+        is_same = (graph.num_nodes, graph.num_edges) == (counts["nodes"], counts["edges"])
+        if self.config.data.communities and not (config.data.communities and is_same):
+            if are_needed:
+                raise InputError(
+                    "This model learned the communities of its own graph, and another graph has "
+                    "other ones. Name true labels with data.target"
+                )
+            graph.target = graph.target if config.data.target else None
+
+    def _check_ids(self, graph: Graph, scoring: bool) -> None:
+        seen = self.model.seen
+        if graph.graphs is not None or seen.is_related(graph):
+            return
+        if any(isinstance(encoder, Identity) for encoder in self.model.encoders):
+            raise InputError(
+                f"This model knows nodes by their ids, and {graph.origin} is not its training "
+                "graph or a grown one. For a model that serves any graph, train with "
+                "data.features=structural or with columns"
+            )
+        if scoring and graph.ids.isin(seen.ids).any():
+            log.warning(
+                "This graph shares ids with the training graph but few edges, so all of it is "
+                "scored. If these are the same nodes, the scores include training rows"
+            )
+
     def _serve(self, data: Any, overrides: Overrides, scoring: bool) -> tuple[Task, Network]:
         model, changes, objects = self.model, as_changes(overrides), as_inputs(data)
         given = changes.get("data", {})
@@ -146,30 +175,22 @@ class Run:
                 "This run was trained on data in memory. Pass the graph again, or set data.source"
             )
         graph = read_graph(config, objects)
-        if scoring and is_new and self.config.data.communities and "target" not in given:
-            raise InputError(
-                "This model learned the communities of its own graph, which another graph "
-                "numbers differently. Name true labels with data.target"
-            )
+        self._check_labels(graph, config, scoring and "target" not in given)
+        has_weights = (
+            graph.weight is not None
+            or getattr(objects.get("source"), "edge_weight", None) is not None
+        )
         if (
-            graph.weight is None
-            and self.config.data.weight is not None
+            self.config.data.weight
+            and not has_weights
             and "weight" not in given
             and graph.edges.size
         ):
             raise InputError(
-                f"The model was trained on weighted edges, and {graph.origin} has no weights. "
-                "Name them with data.weight, or set data.weight=null to count each edge as 1"
+                f"The model was trained on weighted edges, and {graph.origin} has no weights. Name "
+                "them with data.weight, or set data.weight=null to count each edge as 1"
             )
-        if any(
-            isinstance(encoder, Identity) for encoder in model.encoders
-        ) and not model.seen.is_related(graph):
-            raise InputError(
-                f"This model knows nodes by their ids, and {graph.origin} is not its training "
-                "graph or a "
-                "grown one. For a model that serves any graph, train with "
-                "data.features=structural or with columns"
-            )
+        self._check_ids(graph, scoring)
         if is_new or given:
             log.info(
                 "\n".join([f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges", *graph.notes])

@@ -1,28 +1,33 @@
 """What a saved model remembers of its training graph, to tell a grown one from an unrelated one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
+from pyg_gcn.data.cells import folded
+from pyg_gcn.data.encoders import Encoder
 from pyg_gcn.data.graph import Graph, Ints, pair_keys
 from pyg_gcn.data.links import Keys, contains
 
 _SAMPLED_EDGES = 2000
 
 
-def _signatures(graph: Graph) -> pd.Index:
+def _signatures(graph: Graph, encoders: Sequence[Encoder]) -> pd.Index:
     """A hash of each whole graph, in any node order, since its id may be a mere row number."""
     assert graph.graph_of is not None
-    state = np.ones(graph.num_nodes, np.uint64)
-    frame = graph.nodes.frame[sorted(graph.own_columns)]
+    columns = (graph.nodes.find(getattr(encoder, "column", "")) for encoder in encoders)
+    contents = [
+        folded(graph.nodes.column(name).text()).to_numpy(object) for name in columns if name
+    ]
     if graph.matrix is not None:
-        frame = pd.DataFrame(
-            {"x": graph.matrix.values @ np.sqrt(np.arange(2, 2 + graph.matrix.values.shape[1]))}
-        ).round(6)
-    if frame.shape[1]:
-        state = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+        mixer = np.sqrt(np.arange(2, 2 + graph.matrix.values.shape[1]))
+        contents.append((graph.matrix.values @ mixer)[graph.matrix.rows].round(6))
+    state = np.ones(graph.num_nodes, np.uint64)
+    for content in contents:
+        state = pd.util.hash_array(state + pd.util.hash_array(content))
     neighbours = graph.neighbours.astype(np.uint64)
     for _ in range(3):  # Weisfeiler and Lehman's refinement.
         state = pd.util.hash_array(pd.util.hash_array(state) + neighbours @ state)
@@ -41,9 +46,11 @@ class Seen:
     NEW: ClassVar[int] = 4  # Absent or unlabelled in training.
 
     @classmethod
-    def of(cls, graph: Graph, parts: Ints) -> "Seen":
+    def of(cls, graph: Graph, parts: Ints, encoders: Sequence[Encoder]) -> "Seen":
         if graph.graph_ids is not None:
-            return cls(_signatures(graph) + " " + graph.graph_ids, parts, graph.edges[:, :0])
+            return cls(
+                _signatures(graph, encoders) + " " + graph.graph_ids, parts, graph.edges[:, :0]
+            )
         return cls(graph.ids, parts, graph.edges[:, :: 1 + graph.edges.shape[1] // _SAMPLED_EDGES])
 
     def edges_in(self, graph: Graph) -> Keys:
@@ -56,12 +63,12 @@ class Seen:
         """Whether ``graph`` shares ids with the training graph, and most edges among those."""
         expected = self.edges_in(graph)
         if not len(expected):
-            return bool(graph.ids.isin(self.ids).any())
+            return bool(graph.ids.isin(self.ids).mean() > 0.5)
         return bool(
             contains(np.sort(pair_keys(graph.edges, graph.num_nodes)), expected).mean() > 0.5
         )
 
-    def parts_of(self, graph: Graph) -> Ints:
+    def parts_of(self, graph: Graph, encoders: Sequence[Encoder]) -> Ints:
         """The part that each node or graph had in training."""
         parts = np.append(self.parts, self.NEW)
         if graph.graph_ids is None:
@@ -70,10 +77,11 @@ class Seen:
                 if self.is_related(graph)
                 else parts[np.full(graph.num_nodes, -1)]
             )
-        signatures = _signatures(graph)
+        signatures = _signatures(graph, encoders)
         rows = self.ids.get_indexer(signatures + " " + graph.graph_ids)
-        if graph.matrix is None and not graph.own_columns:  # Bare shapes repeat by chance.
-            return parts[rows]
         # Under another id, a graph is still one that the model has seen.
         earliest = pd.Series(self.parts, self.ids.str.split(" ").str[0]).groupby(level=0).min()
+        is_bare = all(encoder.kind == "structural" for encoder in encoders)
+        if is_bare and earliest.index.isin(signatures).mean() < 0.5:  # Shapes repeat by chance.
+            return parts[rows]
         return np.where(rows >= 0, parts[rows], earliest.reindex(signatures, fill_value=self.NEW))

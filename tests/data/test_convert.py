@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 import torch_geometric.nn as pyg
+import torch_geometric.transforms as T
 from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric.loader import DataLoader
@@ -131,3 +132,15 @@ def test_dataset_numbers_classes_alike():
     dataset = NetworkXDataset(graphs, "kind")
     assert (next(iter(DataLoader(dataset, 2))).y.tolist(), dataset.num_classes) == ([1, 0], 2)
     assert NetworkXDataset(nx.karate_club_graph(), communities="louvain")[0].x.shape == (34, 34)
+
+
+def test_pygs_transforms_keep_ids_and_attributes():
+    graph = nx.relabel_nodes(nx.karate_club_graph(), lambda node: (node, ("a",)))
+    graph.add_node("alone")
+    data = from_networkx(graph, target="club")
+    kept = list(graph)[3:20]
+    part = to_networkx(data.to("cpu").subgraph(torch.arange(3, 20)))
+    assert nx.utils.graphs_equal(part, graph.subgraph(kept))
+    assert T.RemoveIsolatedNodes()(from_networkx(graph)).node_ids == list(graph)[:-1]
+    assert T.ToUndirected()(data).num_edges == 156
+    assert T.RandomLinkSplit(is_undirected=True)(data)[0].num_edges < 156

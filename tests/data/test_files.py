@@ -118,6 +118,7 @@ def test_repeats_merge_in_any_order(read):
         (CLEAN.encode("utf-16"), None, "not UTF-8"),
         ("from,to\né,b".encode("latin1"), None, "not UTF-8"),
         ("from,to\n0,1\n1,2", "id,new_id\n70,0\n80,1\n2,2", r"only 1 of its 3 ids.*data.id=new_id"),
+        (CLEAN, "id,k\nann,1\nbob,2\ncy,3\nTotal,6", "row of totals"),
         (CLEAN, "id,k\nx,1\ny,2", "only 0 of its 2 ids"),
         (CLEAN, "id,k\nAnn,1\nbob,2\ncy,3", "letter case"),
         (CLEAN, "id,k\nann,1\nbob,2\nann,3", "row 4.*row 2 lists with other values"),

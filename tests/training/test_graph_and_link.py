@@ -56,7 +56,10 @@ def test_all_sources_give_the_same_model(tmp_path):
     sources = [
         (graphs, {"target": "shape"}),
         (NetworkXDataset(graphs, "shape"), {"features": "structural"}),
-        ({"source": edges[::-1], "graphs": labels}, {"target": "shape"}),
+        (
+            {"source": edges[::-1], "graphs": labels[::-1].rename(columns={"graph": "number"})},
+            {"target": "shape"},
+        ),
         ({"graphs": files}, {"source": str(tmp_path / "files"), "target": "shape"}),
         (None, {"source": str(tmp_path / "tu")}),
     ]
@@ -69,6 +72,14 @@ def test_all_sources_give_the_same_model(tmp_path):
             run.predict()["confidence"], runs[0].predict()["confidence"], atol=1e-3
         )
         assert run.evaluate()["test"] == run.metrics["runs"][0]["test"]
+
+
+def test_known_graphs_are_left_out_in_any_order(tmp_path):
+    graphs = [nx.gnm_random_graph(9, 14, seed) for seed in range(30)]
+    for i, graph in enumerate(graphs):
+        graph.graph["shape"] = i % 2
+    run = train(graph_job(tmp_path), data=graphs)
+    assert run.evaluate(graphs[::-1])["data"] == {"scored": 6, "left_out": 24}
 
 
 def test_folds_predict_each_graph_out_of_fold(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 import pytest
 import torch
 from pandas.testing import assert_frame_equal
+from torch_geometric.transforms import ToSparseTensor
 
-from pyg_gcn import InputError, from_networkx, load, train, tune
+from pyg_gcn import InputError, from_networkx, inspect, load, train, tune
 from pyg_gcn.training import memory
 from tests.pipeline import job, people, people_files
 
@@ -259,5 +261,49 @@ def test_explain_finds_planted_motifs(tmp_path):
         edges = run.explain(node).edges
         is_motif = (edges.source // 5 == node // 5) & (edges.target // 5 == node // 5)
         found += [] if is_motif.all() else [roc_auc_score(is_motif, edges.importance.abs())]
-    print("motif ROC AUC", np.mean(found), len(found))
     assert np.mean(found) >= 0.9
+
+
+def test_a_converted_graph_is_served_by_id_and_never_leaks_its_label(tmp_path):
+    karate, backwards = nx.karate_club_graph(), nx.Graph()
+    nx.set_node_attributes(karate, {node: [node, node % 2] for node in karate}, "vector")
+    backwards.add_nodes_from(reversed(list(karate.nodes(data=True))))
+    backwards.add_edges_from(karate.edges(data=True))
+    data = from_networkx(karate, target="club")
+    run = train(job(tmp_path / "a"), data=data)
+    assert_frame_equal(run.predict(from_networkx(backwards, target="club")), run.predict())
+    for features in ("all", "vector"):
+        assert (
+            train(job(tmp_path / features, data={"features": features}), data=data).metrics["data"][
+                "features"
+            ]
+            == 2
+        )
+    assert "78 edges" in inspect(data=ToSparseTensor(layout=torch.sparse_csr)(data))
+
+
+def test_several_targets_are_matched_by_name(tmp_path):
+    run = train(job(tmp_path, data={"target": ["age", "salary"]}), data=tables())
+    assert run.evaluate(overrides=["data.target=[salary,age]"]) == run.evaluate()
+    assert len(run.predict(tables(nodes=people()[1].assign(age="TBD")))) == 120
+    with pytest.raises(InputError, match="the model predicts 'age', 'salary'"):
+        run.evaluate(overrides=["data.target=age"])
+
+
+def test_communities_of_a_changed_graph_are_not_labels(tmp_path):
+    path = tmp_path / "edges.txt"
+    nx.write_edgelist(nx.karate_club_graph(), path, data=False)
+    run = train(job(tmp_path / "run", data={"source": str(path), "communities": "louvain"}))
+    path.write_text(path.read_text() + "-1 5\n")
+    assert run.predict()["target"].isna().all()
+    assert len(run.predict(path)) == 35
+    with pytest.raises(InputError, match="communities of its own graph"):
+        run.evaluate()
+
+
+def test_a_folder_of_format_version_1_opens():
+    folder = Path(__file__).parent / "format_1"
+    run = load(folder)
+    found = run.predict({"source": folder / "edges.csv", "nodes": folder / "nodes.csv"})
+    written = pd.read_csv(folder / "predictions.csv", index_col="id")
+    assert_frame_equal(found, written, check_dtype=False, atol=1e-5)

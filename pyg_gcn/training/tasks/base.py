@@ -1,5 +1,6 @@
 """What the tasks share."""
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -82,9 +83,11 @@ class Task(ABC):
         scoring: bool,
     ) -> Self:
         """Serves a saved model on ``graph``. Its test rows are those that the model never saw."""
-        has_labels = all(map(graph.examples.find, graph.target or [""]))
-        labels = read_labels(graph, config.data, target.kind) if has_labels or scoring else None
-        parts = seen.parts_of(graph)
+        labels = None
+        # A prediction shows labels where it can, and needs none.
+        with contextlib.suppress(*() if scoring else [InputError]):
+            labels = read_labels(graph, config.data, target.kind).for_columns(target.columns)
+        parts = seen.parts_of(graph, encoders)
         known = (
             np.isin(np.arange(len(parts)), labels.known) if labels else np.ones(len(parts), bool)
         )
@@ -99,7 +102,7 @@ class Task(ABC):
         parts = self.split.part_of(len(self.labels.values))
         parts[parts < 0] = Seen.NEW
         parts[np.intersect1d(np.flatnonzero(parts == Seen.NEW), self.labels.known)] = Seen.SPARE
-        return Seen.of(self.graph, parts)
+        return Seen.of(self.graph, parts, self.features.encoders)
 
     def check_fits(self) -> None:
         if self.is_shared and self.batch_size is None:

@@ -117,6 +117,17 @@ class GCN(BasicGNN):
         x = self.jk(outputs) if hasattr(self, "jk") else x
         return self.lin(x) if hasattr(self, "lin") else x
 
+    def inference_per_layer(
+        self, layer: int, x: Tensor, edge_index: Adj, batch_size: int
+    ) -> Tensor:
+        """PyG's layer-wise inference, which by itself would leave out the residual."""
+
+        def add_residual(_: Any, __: Any, out: Tensor) -> Tensor:
+            return out + self.residuals[layer](x) if self.residuals else out
+
+        with self.convs[layer].register_forward_hook(add_residual):
+            return super().inference_per_layer(layer, x, edge_index, batch_size)
+
     def forward_blocks(
         self,
         x: Any,

@@ -60,6 +60,7 @@ class Adjacency:
         edge_index = edge_index.to(index_dtype(*shape))  # Halves the memory that the rest moves.
         source, target, weight = normalize_edges(edge_index, edge_weight, num_nodes, rule, dtype)
         pattern, order = Pattern.from_coo(target, source, shape)
+        del source, target
         return cls(pattern, weight.index_select(0, order))
 
     @classmethod

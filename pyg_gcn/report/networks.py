@@ -11,13 +11,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from pyg_gcn.data.graph import Ints
+from pyg_gcn.data.graph import Ints, undirected_matrix
 from pyg_gcn.report.findings import Findings
 from pyg_gcn.report.style import BLUE, GREY, ORANGE, Palette, figure, label
 
 MAX_NODES = 400
 MAX_NAMED_NODES = 60
 _NEIGHBOURS_FOLLOWED = 4
+_MAX_MIRRORED_EDGES = 1_000_000
 _GALLERY = 8
 
 
@@ -93,9 +94,16 @@ def draw_network(
 
 def _sample(findings: Findings) -> tuple[Ints, np.ndarray, np.ndarray, str]:
     graph = findings.graph
-    nodes = sample_nodes(graph.neighbours)
+    if graph.edges.shape[1] <= _MAX_MIRRORED_EDGES:
+        links = graph.neighbours
+    else:  # The sorted edges are already one half of the matrix, which is enough to sample from.
+        starts = np.searchsorted(graph.edges[0], np.arange(graph.num_nodes + 1, dtype=np.int32))
+        parts = np.ones(starts[-1], np.int8), graph.edges[1], starts.astype(np.int32)
+        links = sp.csr_array(parts, (graph.num_nodes, graph.num_nodes))
+    nodes = sample_nodes(links)
+    among = np.stack(links[nodes][:, nodes].tocoo().coords)
     note = f" ({len(nodes)} of {graph.num_nodes:,} nodes)" if len(nodes) < graph.num_nodes else ""
-    return nodes, *arrange(graph.neighbours[nodes][:, nodes]), note
+    return nodes, *arrange(undirected_matrix(among, None, len(nodes), loops=False)), note
 
 
 def _labels_beside_predictions(findings: Findings) -> Figure:

@@ -59,13 +59,10 @@ def _batch_bytes(
         if config.task == "link" and model.decoder == "mlp"
         else 0
     )
-    blocks = (
-        0
-        if sizes[0] == nodes
-        else 4 * sum(sizes[:-1]) * min(entries / nodes, max(train.neighbors or [math.inf]))
-    )
+    fanouts = [entries / nodes if k < 0 else k for k in train.neighbors or [-1]]
+    blocks = 0 if sizes[0] == nodes else 4 * sum(sizes[:-1]) * min(entries / nodes, max(fanouts))
     inputs = sizes[-1] * features.values_per_node * (6 if features.is_sparse else 2)
-    return 4 * (hidden + pairs + inputs + max(blocks, 0) + 4 * sizes[0] * outputs)
+    return 4 * (hidden + pairs + inputs + blocks + 4 * sizes[0] * outputs)
 
 
 def estimate(config: Config, graph: Graph, features: Features, outputs: int) -> float:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyg_gcn.config import Config, Recipe
-from pyg_gcn.data.features import has_own_features
+from pyg_gcn.data.features import feature_names, has_own_features
 from pyg_gcn.data.graph import Graph, Matrix
 from pyg_gcn.training.job import Job
 from pyg_gcn.training.loop import Trainer
@@ -21,6 +21,7 @@ _CHEAP_TRIAL = 1e12
 _MAX_TRIAL = 1e13
 _MAX_COST_OVER_FIRST = 2.5
 _SPARSE_COST = 8
+_FULL_DECAY_NODES = 2000
 
 
 class Candidate(NamedTuple):
@@ -112,15 +113,28 @@ def _has_counts(graph: Graph) -> bool:
     return False
 
 
+def _with_fitting_decay(recipe: Recipe, job: Job) -> Recipe:
+    """A node's own weights get an ever smaller share of the gradient as the graph grows. Unless
+    decay shrinks with it, it drives them all to zero.
+    """
+    names = feature_names(job.graph, job.config.with_recipe(recipe))
+    if "weight_decay" in job.config.train.model_fields_set or "identity" not in map(
+        str.lower, names
+    ):
+        return recipe
+    decay = recipe.train.weight_decay * min(1, _FULL_DECAY_NODES / job.graph.num_nodes)
+    return recipe.but(train=recipe.train.but(weight_decay=decay))
+
+
 def candidates(job: Job) -> dict[str, Recipe]:
     """The recipes that apply, with whatever the user has set left as it is."""
     config, data = job.config, job.config.data
     if config.model.model_fields_set:
-        return {"given": config.recipe}
+        return {"given": _with_fitting_decay(config.recipe, job)}
     table = WITH_FEATURES if data.features or has_own_features(job.graph) else WITHOUT_FEATURES
     may_scale = "scale" not in data.model_fields_set and _has_counts(job.graph)
     hops = {"layers": len(config.train.neighbors)} if config.train.neighbors else {}
-    return {
+    recipes = {
         name: Recipe.model_validate(
             {
                 "features": candidate.features or data.features,
@@ -132,6 +146,7 @@ def candidates(job: Job) -> dict[str, Recipe]:
         for name, candidate in table[config.task].items()
         if may_scale or not candidate.scale
     }
+    return {name: _with_fitting_decay(recipe, job) for name, recipe in recipes.items()}
 
 
 def _epoch_work(task: Task) -> float:

@@ -73,6 +73,7 @@ def run_job(config: Config, data: Any, force: bool, resume: bool, choose: Choose
             log.info("\n".join(_first_summary(job)))
             results = Results(job)
             _fit_all(job, folder, choose, results)
+            job.graph.matrices.clear()
             if is_first:
                 with folder.staging() as staged:
                     results.write(staged, folder.work)

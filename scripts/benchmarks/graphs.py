@@ -1,6 +1,8 @@
 """The benchmark's graphs: undirected, without repeats or loops, stored in both directions."""
 
+import contextlib
 import functools
+import io
 import shutil
 from pathlib import Path
 from typing import Any
@@ -39,7 +41,8 @@ def pyg_dataset(settings: Settings, family: str, name: str) -> Any:
         (root / name / "raw").mkdir(parents=True)
         for path in (settings.data / family / name / "raw").iterdir():
             shutil.copyfile(path, root / name / "raw" / path.name)
-    return {"planetoid": Planetoid, "tu": TUDataset}[family](str(root), name)
+    with contextlib.redirect_stderr(io.StringIO()):  # It announces its processing.
+        return {"planetoid": Planetoid, "tu": TUDataset}[family](str(root), name)
 
 
 def edges_of(settings: Settings, name: str) -> Edges:

@@ -1,7 +1,9 @@
 """Trains and predicts in this process, and prints each stage's seconds and peak memory as JSON."""
 
+import gc
 import importlib
 import json
+import logging
 import sys
 import time
 from collections import defaultdict
@@ -52,7 +54,10 @@ if __name__ == "__main__":
         watch(stage, *where)
     MEMORY.start()
     idle = MEMORY.before
-    pyg_gcn.load(pyg_gcn.train(None, sys.argv[1:], force=True).path).predict()
+    logging.disable()
+    path = pyg_gcn.train(None, sys.argv[1:], force=True).path
+    gc.collect()
+    pyg_gcn.load(path).predict()
     print(
         json.dumps(
             {stage: (seconds[stage], max(0, peaks[stage] - idle), peaks[stage]) for stage in STAGES}

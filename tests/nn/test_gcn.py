@@ -64,6 +64,12 @@ def test_derivatives_through_dropout(each_kernel, norm):
     assert torch.autograd.gradgradcheck(call, x, fast_mode=True)
 
 
+def test_layerwise_inference_keeps_the_residual():
+    model, x = GCN(6, 8, 2, 3, residual=True), torch.randn(40, 6)
+    hidden = model.inference_per_layer(0, x, EDGES, 40)
+    assert_close(model.inference_per_layer(1, hidden, EDGES, 40), model(x, EDGES))
+
+
 def test_sparse_features_with_input_dropout():
     model, x = GCN(6, 8, 2, 3, residual=True, input_dropout=0.5), torch.randn(40, 6).relu()
     for variant in (model, unfused(model)):

@@ -307,3 +307,13 @@ def test_a_folder_of_format_version_1_opens():
     found = run.predict({"source": folder / "edges.csv", "nodes": folder / "nodes.csv"})
     written = pd.read_csv(folder / "predictions.csv", index_col="id")
     assert_frame_equal(found, written, check_dtype=False, atol=1e-5)
+
+
+def test_identity_features_survive_the_default_decay_on_a_large_graph(tmp_path):
+    random, nodes = np.random.default_rng(0), np.arange(40_000)
+    source = nodes.repeat(4)
+    edges = pd.DataFrame(
+        {"source": source, "target": random.integers(4000, size=len(source)) * 10 + source % 10}
+    )
+    data = {"source": edges, "nodes": pd.DataFrame({"id": nodes, "y": nodes % 10})}
+    assert train(job(tmp_path, data={"target": "y"}), data=data).metrics["test"]["accuracy"] > 0.9

@@ -10,6 +10,7 @@ import pandas as pd
 from pyg_gcn.errors import InputError
 
 WHITESPACE = " "
+SAMPLE_ROWS = 100
 ENDPOINT_NAMES = [
     ("source", "target"),
     ("from", "to"),

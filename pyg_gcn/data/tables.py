@@ -14,19 +14,8 @@ import pandas as pd
 from pyg_gcn.config import DataConfig
 from pyg_gcn.data import layout
 from pyg_gcn.data.cells import Column, as_text
+from pyg_gcn.data.text_tables import read_cells
 from pyg_gcn.errors import InputError, listing, reading, suggestion
-
-_SAMPLE_BYTES = 1 << 20
-_SAMPLE_LINES = 100
-_CELLS_PER_CHUNK = 1 << 20  # Bounds the number of Python strings alive at once.
-_DELIMITER_NAMES = {
-    "tab": "\t",
-    "\\t": "\t",
-    "space": " ",
-    "whitespace": " ",
-    "comma": ",",
-    "semicolon": ";",
-}
 
 
 @dataclass
@@ -114,7 +103,9 @@ def read_table(
         if format_of(path) in (".xlsx", ".xlsm"):
             table = _read_sheet(path, options, names)
         else:
-            table = _read_text(path, options, getattr(options, f"{prefix}delimiter"), names)
+            given = getattr(options, f"{prefix}delimiter")
+            cells, delimiter, notes = read_cells(read_bytes(path), path, options, given, names)
+            table = Table(_trimmed(cells, path), str(path), options, delimiter, notes=notes)
     frame = table.frame
     if header is None:
         doubt = (
@@ -126,8 +117,10 @@ def read_table(
     if header:
         titles = [name or str(i) for i, name in enumerate(frame.iloc[0])]
         # Files that were joined end to end repeat their header.
-        repeats = frame[frame.iloc[:, 0] == frame.iloc[0, 0]]
-        frame = frame.drop(index=repeats.index[(repeats == frame.iloc[0]).all(axis=1)])
+        titled, frame = frame.iloc[0], frame.iloc[1:]
+        repeats = frame[frame.iloc[:, 0] == titled.iloc[0]]
+        if len(repeats):
+            frame = frame.drop(index=repeats.index[(repeats == titled).all(axis=1)])
         table.frame = frame.set_axis(titles, axis=1)
     else:
         table.frame = frame.set_axis([str(i) for i in range(frame.shape[1])], axis=1)
@@ -185,7 +178,8 @@ def _from_frame(frame: pd.DataFrame, origin: str, options: DataConfig) -> Table:
 def _trimmed(frame: pd.DataFrame, origin: Path) -> pd.DataFrame:
     """Without empty rows and columns."""
     filled = frame != ""
-    frame = frame.loc[filled.any(axis=1), filled.any(axis=0)]
+    if not filled.all(axis=None):
+        frame = frame.loc[filled.any(axis=1), filled.any(axis=0)]
     if frame.empty:
         raise InputError(f"{origin} is empty")
     return frame
@@ -196,93 +190,6 @@ def _read_sheet(path: Path, options: DataConfig, names: Collection[str]) -> Tabl
     frame = _trimmed(cells.apply(as_text).set_axis(cells.index + 1), path)
     if options.comments:
         frame = frame[~(frame.iloc[:, 0].str.match("[#%]") & (frame.iloc[:, 1:] == "").all(axis=1))]
-    titles, _ = layout.first_table_row(frame.head(_SAMPLE_LINES).to_numpy().tolist(), names)
+    titles, _ = layout.first_table_row(frame.head(layout.SAMPLE_ROWS).to_numpy().tolist(), names)
     notes = [f"{path.name}: skipped {titles} title rows"] if titles else []
     return Table(_trimmed(frame.iloc[titles:], path), str(path), options, notes=notes)
-
-
-def _comment_pattern(lines: list[str]) -> str:
-    """What starts a comment. Where names themselves start with #, a comment needs a space too."""
-    tagged = sum(bool(re.match(r"[#%]\w\S*[,;\t ]", line)) for line in lines)
-    inside = any(
-        re.match(r"[^#%].*[,;\t ]#(?![0-9a-fA-F]{3,8}\b|N/A)[^\W\d]", line) for line in lines
-    )
-    return r"[#%]+(?:[ \t].*)?" if tagged and (inside or 2 * tagged > len(lines) > 4) else r"[#%].*"
-
-
-def _sample(content: bytes) -> list[str]:
-    end = content.find(b"\n", _SAMPLE_BYTES)
-    return content[: None if end < 0 else end].decode("utf-8-sig").split("\n")
-
-
-def _read_text(
-    path: Path, options: DataConfig, delimiter: str | None, names: Collection[str]
-) -> Table:
-    content = (
-        read_bytes(path).removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    )
-    notes = []
-    if "\0" in _sample(content)[0]:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as CSV with that encoding")
-    if hint := re.match(rb'"?sep=(.)"?(?=\n)', content):  # Excel's own way to name the delimiter.
-        delimiter, content = delimiter or hint[1].decode(), content[hint.end() :]
-    if options.comments and (b"#" in content or b"%" in content):
-        content, count = _without_comments(content)
-        notes += [f"{path.name}: skipped {count} comment lines"] if count else []
-    numbered = [(i, line) for i, line in enumerate(_sample(content)) if line.strip(' \t,;|"')][
-        :_SAMPLE_LINES
-    ]
-    if not numbered:
-        raise InputError(f"{path} is empty")
-    delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter) or layout.find_delimiter(
-        [line for _, line in numbered]
-    )
-    if len(delimiter) != 1:
-        raise InputError(f"The delimiter {delimiter!r} should be one character, tab or space")
-    titles, width = layout.first_table_row(
-        [layout.split_cells(line, delimiter) for _, line in numbered], names
-    )
-    notes += [f"{path.name}: skipped the title {numbered[0][1].strip()[:50]!r}"] if titles else []
-
-    stream, skipped = io.BytesIO(content), numbered[titles][0]
-    for _ in range(skipped):
-        stream.readline()
-    try:
-        with pd.read_csv(
-            stream,
-            sep=r"\s+" if delimiter == layout.WHITESPACE else delimiter,
-            names=range(width),
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=delimiter != "\t",
-            low_memory=False,
-            chunksize=max(1000, _CELLS_PER_CHUNK // width),
-        ) as chunks:
-            frame = pd.concat(chunk.astype("str") for chunk in chunks)
-    except pd.errors.ParserError as error:
-        if not (ragged := re.search(r"in line (\d+), saw (\d+)", str(error))):
-            raise
-        raise InputError(
-            f"{path}, row {int(ragged[1]) + skipped}: found {ragged[2]} cells where the table has "
-            f"{width}. Put quotes around cells that hold the delimiter {delimiter!r}"
-        ) from error
-    frame = frame.apply(lambda column: column.str.strip()).set_axis(frame.index + skipped + 1)
-    return Table(_trimmed(frame, path), str(path), options, delimiter, notes=notes)
-
-
-def _without_comments(content: bytes) -> tuple[bytes, int]:
-    """Empties whole-line comments, so that rows keep their numbers."""
-    comment = _comment_pattern([line for line in _sample(content)[:2000] if line.strip()])
-    count = 0
-
-    def blank(match: re.Match[bytes]) -> bytes:
-        nonlocal count
-        count += bool(match[1])
-        return b"\n" if match[1] else match[0]
-
-    pattern = rf"\n[ ]*({comment})(?=\n|\Z)".encode()
-    if b'"' in content and re.search(pattern, content):  # A quoted cell may span lines.
-        pattern += rb'|[\n,;\t|]"(?:[^"]|"")*+"'
-    return re.sub(pattern, blank, b"\n" + content)[1:], count

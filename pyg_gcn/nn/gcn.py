@@ -186,6 +186,10 @@ class GCN(BasicGNN):
         h = norm(h, batch, batch_size) if self.supports_norm_batch else norm(h)
         return ops.dropout(h.relu(), p)  # Some norms need their output for their gradient.
 
+    def first_weights(self) -> list[Tensor]:
+        """The matrices that multiply the features."""
+        return [self.convs[0].lin.weight, *(residual.weight for residual in self.residuals[:1])]
+
     def head(self, x: Any) -> Tensor:
         """The linear head of ``jk="last"``, if there is one."""
         return ops.linear(x, self.lin.weight, self.lin.bias) if hasattr(self, "lin") else x

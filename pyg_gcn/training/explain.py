@@ -95,7 +95,7 @@ class _IntegratedGradients(pyg.ExplainerAlgorithm):
             return (model(x, edge_index, **kwargs) * self.direction).sum()
 
         # Summed over nodes, gradient times input is the first weights times their gradient.
-        first = [model.gcn.convs[0].lin.weight, *(r.weight for r in model.gcn.residuals[:1])]
+        first = model.gcn.first_weights()
         features = sum(
             (w * g).sum(0)
             for w, g in zip(first, torch.autograd.grad(evidence(), first), strict=True)

@@ -29,7 +29,7 @@ class Progress:
 
 def _optimizer(network: Network, task: Task) -> torch.optim.Optimizer:
     options, gcn = task.config.train, network.gcn
-    first = {*gcn.convs[0].parameters(), *gcn.residuals[:1].parameters()}
+    first = {*gcn.convs[0].parameters(), *gcn.first_weights()}
     decayed = [p for p in network.parameters() if options.decay_layers == "all" or p in first]
     others = [p for p in network.parameters() if options.decay_layers != "all" and p not in first]
     groups: list[dict[str, Any]] = [
@@ -50,6 +50,10 @@ class Trainer:
         self.task, self.seed = task, seed
         self._seed_torch(0, 0)
         self.network = task.build_network().to(task.device)
+        if task.features.is_sparse:
+            # The sparse product reads a row per feature. Stored so, no step has to transpose them.
+            for weight in self.network.gcn.first_weights():
+                weight.data = weight.data.t().contiguous().t()
         self.optimizer = _optimizer(self.network, task)
         self.progress = Progress()
         self.best: dict[str, Tensor] = {}
@@ -166,3 +170,6 @@ class Trainer:
         self.network.load_state_dict(groups.pop("now"))
         self.best, self.progress = groups.pop("best"), progress
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": groups})
+        for parameter, state in self.optimizer.state.items():
+            for name in ("exp_avg", "exp_avg_sq"):  # Fused Adam assumes the parameter's own layout.
+                state[name] = torch.empty_like(parameter).copy_(state[name])

@@ -64,7 +64,7 @@ class Results:
         if index == 0:
             self.model = SavedModel(
                 task.config,
-                {name: t.cpu() for name, t in trainer.network.state_dict().items()},
+                {name: t.cpu().contiguous() for name, t in trainer.network.state_dict().items()},
                 list(task.features.encoders),
                 task.target,
                 task.seen(),

@@ -14,6 +14,7 @@ from torch.testing import assert_close
 
 from pyg_gcn import Adjacency, InputError, train, tune
 from pyg_gcn.config_io import load_config, to_yaml
+from pyg_gcn.data import features
 from pyg_gcn.ops import spmm
 from pyg_gcn.training import inference
 from pyg_gcn.training.job import Job
@@ -51,9 +52,9 @@ def test_sampled_rows_are_unbiased():
         {"norm": "layer", "normalization": "row"},
     ],
 )
-@pytest.mark.parametrize("features", ["age", ["identity", "city", "structural"]])
-def test_every_shortcut_equals_the_plain_model(tmp_path, monkeypatch, model, features):
-    data = people_files(tmp_path) | {"features": features}
+@pytest.mark.parametrize("names", ["age", ["identity", "city", "structural"]])
+def test_every_shortcut_equals_the_plain_model(tmp_path, monkeypatch, model, names):
+    data = people_files(tmp_path) | {"features": names}
     prepared = Job.read(
         load_config(
             job(
@@ -102,6 +103,19 @@ def long_job(tmp_path, name, **options):
     )
 
 
+@pytest.fixture
+def sparse_features(monkeypatch):
+    monkeypatch.setattr(features, "_MIN_SPARSE_WIDTH", 0)
+    monkeypatch.setattr(features, "_MAX_SPARSE_DENSITY", 2)
+
+
+def test_sparse_features_train_like_dense_ones(tmp_path, request):
+    dense = train(long_job(tmp_path, "dense", model={"dropout": 0, "residual": True})).predict()
+    request.getfixturevalue("sparse_features")
+    sparse = train(long_job(tmp_path, "sparse", model={"dropout": 0, "residual": True})).predict()
+    np.testing.assert_allclose(sparse["p_red"], dense["p_red"], atol=1e-4)
+
+
 def interrupt_at(monkeypatch, call):
     calls, original = [], Trainer.train_epoch
 
@@ -116,7 +130,7 @@ def interrupt_at(monkeypatch, call):
 
 
 @pytest.mark.parametrize("call", [4, 9])
-def test_resume_ends_like_an_unbroken_run(tmp_path, monkeypatch, call):
+def test_resume_ends_like_an_unbroken_run(tmp_path, monkeypatch, sparse_features, call):
     whole, config = train(long_job(tmp_path, "whole")), long_job(tmp_path, "broken")
     calls = interrupt_at(monkeypatch, call)
     with pytest.raises(KeyboardInterrupt):

@@ -200,28 +200,20 @@ class GCN(BasicGNN):
             return False
         if type(self.act) is not torch.nn.ReLU or self.act_first or hasattr(self, "jk"):
             return False
-        if type(self.dropout) is not torch.nn.Dropout or (
-            x.requires_grad and x.layout != torch.strided
-        ):
+        if x.requires_grad and x.layout != torch.strided:
             return False
         maps = [*self.residuals, *([self.lin] if hasattr(self, "lin") else [])]
         inner = [norm.module for norm in self.norms if type(norm) is BatchNorm]
-        parts = [
-            *self.convs,
-            *self.norms,
-            *inner,
-            *maps,
-            self.act,
-            self.dropout,
-            self.input_dropout,
-        ]
+        dropouts = self.dropout, self.input_dropout
         return (
-            all(
-                type(c) is GCNConv and c.is_plain_sum() and c.has_plain_weight() for c in self.convs
-            )
+            all(type(conv) is GCNConv and conv.is_plain_sum() for conv in self.convs)
+            and all(conv.has_plain_weight() for conv in self.convs)
             and len({_graph_settings(conv) for conv in self.convs}) == 1
-            and all(type(linear) is Linear for linear in maps)
-            and not any(has_hooks(part) for part in parts)
+            and all(type(linear) in (Linear, torch.nn.Linear) for linear in maps)
+            and all(isinstance(dropout, torch.nn.Dropout) for dropout in dropouts)
+            and not any(
+                map(has_hooks, [*self.convs, *self.norms, *inner, *maps, *dropouts, self.act])
+            )
         )
 
 

@@ -79,9 +79,11 @@ def _with_loops(
             last = position.new_zeros(num_nodes).scatter_reduce(0, looped, position, "amax")
             winner = weight[last[looped]].detach() + (found - found.detach())
             diagonal = diagonal.scatter(0, looped, winner)
-        rest = (~is_loop).nonzero().view(-1)
-        source, target = source.index_select(0, rest), target.index_select(0, rest)
-        weight = weight.index_select(0, rest)
+        # One at a time, as on a large graph these copies set the peak of memory.
+        rest = (~is_loop).nonzero().view(-1).to(source.dtype)
+        source = torch.cat([source.index_select(0, rest), nodes])
+        target = torch.cat([target.index_select(0, rest), nodes])
+        return source, target, torch.cat([weight.index_select(0, rest), diagonal])
     return torch.cat([source, nodes]), torch.cat([target, nodes]), torch.cat([weight, diagonal])
 
 

@@ -46,7 +46,7 @@ def python(*arguments: object, check: bool = True) -> str:
         os.environ | {"PYTHONPATH": str(SCRIPTS)},
     )
     return subprocess.run(
-        command, env=environment, stdout=subprocess.PIPE, text=True, check=check
+        command, env=environment, capture_output=True, text=True, check=check
     ).stdout
 
 

@@ -47,6 +47,8 @@ def test_loss_matches_pyg_step_by_step(device, each_kernel, options):
 @pytest.mark.parametrize("norm", [None, "batch_norm"])
 def test_fused_residual_blocks_match_plain_ones(each_kernel, norm):
     model, x = GCN(6, 8, 3, 3, norm=norm, jk="last", residual=True), torch.randn(40, 6) + 3
+    assert model._can_fuse(x)
+    assert not unfused(model)._can_fuse(x)
     found, expected = (output_and_gradients(m, x, EDGES, WEIGHT) for m in (model, unfused(model)))
     assert_close(found, expected, atol=2e-4, rtol=1e-3)
 

@@ -188,6 +188,12 @@ class Config(Section):
         return self
 
     @property
+    def batch_size(self) -> int | None:
+        """Examples per step over all processes, or ``None`` for all at once."""
+        default = 128 if self.task == "graph" else 1024 if self.train.neighbors else None
+        return self.train.batch_size or default
+
+    @property
     def recipe(self) -> Recipe:
         return Recipe(
             features=self.data.features, scale=self.data.scale, model=self.model, train=self.train

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from pyg_gcn.report.findings import Findings
 from pyg_gcn.report.networks import MAX_NAMED_NODES
-from pyg_gcn.report.style import BLUE, ORANGE, Palette, figure, label
+from pyg_gcn.report.style import BLUE, ORANGE, Palette, class_order, figure, label
 
 MAX_POINTS = 5000
 _MAX_CONFUSED_CLASSES = 50
@@ -100,7 +100,7 @@ def draw_confusion(rows: pd.DataFrame) -> Figure:
     names = list(
         pd.concat([rows["target"], rows["prediction"]]).value_counts().index[:_MAX_CONFUSED_CLASSES]
     )
-    names.sort(key=lambda name: (len(name) if name.isdigit() else 0, name))
+    names.sort(key=class_order)
     counts = (
         rows.groupby(["target", "prediction"])
         .size()

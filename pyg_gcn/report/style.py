@@ -35,6 +35,11 @@ def label(text: object, limit: int = 24) -> str:
     return (text if len(text) <= limit else text[: limit - 1] + "…").replace("$", r"\$")
 
 
+def class_order(name: str) -> tuple[int, str]:
+    """A sort key that puts 9 before 10."""
+    return len(name) if name.isdigit() else 0, name
+
+
 class Palette:
     """One colour per class, or a scale for numbers. Gaps are grey."""
 
@@ -73,10 +78,7 @@ class Palette:
         if self.scale is not None:
             canvas.colorbar(self.scale, ax=canvas.axes, shrink=0.7)
         elif self.colours:
-            shown = sorted(
-                list(self.colours)[:_MAX_LEGEND],
-                key=lambda name: (len(name) if name.isdigit() else 0, name),
-            )
+            shown = sorted(list(self.colours)[:_MAX_LEGEND], key=class_order)
             marks = [
                 Line2D([], [], marker="o", linestyle="", color=self.colours[name]) for name in shown
             ]

@@ -28,8 +28,10 @@ class _WithoutEdges(NodeTask):
 def features_only(task: NodeTask, seed: int) -> Scores:
     """A two-layer perceptron: the same network on a graph without edges."""
     given = task.config.train
-    epochs = min(given.epochs, 10) if task.batch_size else 200
-    train = TrainConfig(epochs=epochs, patience=25, device=given.device, batch_size=task.batch_size)
+    epochs = min(given.epochs, 10) if task.config.batch_size else 200
+    train = TrainConfig(
+        epochs=epochs, patience=25, device=given.device, batch_size=task.config.batch_size
+    )
     train = train.but(select=task.criterion)
     config = task.config.but(model=ModelConfig(), train=train)
     plain = _WithoutEdges(

@@ -13,6 +13,7 @@ from pyg_gcn.errors import InputError
 
 CONFIG, MODEL, METRICS = "config.yaml", "model.safetensors", "metrics.json"
 PREDICTIONS, EMBEDDINGS = "predictions.csv", "embeddings.parquet"
+TRIALS = "trials.csv"
 _FILES = [
     CONFIG,
     MODEL,
@@ -22,7 +23,7 @@ _FILES = [
     "embedding.png",
     "curves.png",
     "report.html",
-    "trials.csv",
+    TRIALS,
     METRICS,
 ]
 _WORK = ".unfinished"

@@ -39,12 +39,10 @@ def _batch_bytes(
     config: Config, graph: Graph, features: Features, entries: int, outputs: int
 ) -> float:
     model, train, nodes = config.model, config.train, graph.num_nodes
-    seeds = train.batch_size or (1024 if train.neighbors else math.inf)
+    seeds = config.batch_size or math.inf
     sizes: list[Any]
     if graph.graph_ids is not None:
-        sizes = [min(nodes, (train.batch_size or 128) * nodes / len(graph.graph_ids))] * (
-            model.layers + 1
-        )
+        sizes = [min(nodes, seeds * nodes / len(graph.graph_ids))] * (model.layers + 1)
     else:
         sizes = [min(nodes, seeds * (4 if config.task == "link" else 1))]
         for fanout in train.neighbors or [-1] * model.layers:

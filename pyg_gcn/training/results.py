@@ -143,8 +143,8 @@ class Results:
         (path / folder.METRICS).write_text(json.dumps(metrics, indent=1) + "\n", "utf-8")
         write_table(table, path / folder.PREDICTIONS)
         write_table(self.embeddings, path / folder.EMBEDDINGS)
-        if (work / "trials.csv").exists():
-            shutil.copy(work / "trials.csv", path)
+        if (work / folder.TRIALS).exists():
+            shutil.copy(work / folder.TRIALS, path)
 
         log.info("model: %s", recipes.describe(config))
         for part in filter(metrics.get, ("val", "test")):

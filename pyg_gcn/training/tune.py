@@ -10,7 +10,7 @@ from pyg_gcn.config import Recipe
 from pyg_gcn.config_io import ConfigLike, Overrides, load_config
 from pyg_gcn.errors import InputError
 from pyg_gcn.training import distributed, recipes
-from pyg_gcn.training.folder import RunFolder
+from pyg_gcn.training.folder import TRIALS, RunFolder
 from pyg_gcn.training.job import Job
 from pyg_gcn.training.loop import Trainer
 from pyg_gcn.training.run import Run
@@ -183,5 +183,5 @@ class _Search:
             rows = [
                 {"validation": t.value, "state": t.state.name.lower(), **t.params} for t in finished
             ]
-            pd.DataFrame(rows).to_csv(self.folder.work / "trials.csv", index_label="trial")
+            pd.DataFrame(rows).to_csv(self.folder.work / TRIALS, index_label="trial")
         return self._recipe(study.best_params)

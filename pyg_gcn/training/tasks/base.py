@@ -105,7 +105,7 @@ class Task(ABC):
         return Seen.of(self.graph, parts, self.features.encoders)
 
     def check_fits(self) -> None:
-        if self.is_shared and self.batch_size is None:
+        if self.is_shared and self.config.batch_size is None:
             raise InputError(
                 "A full-batch job cannot be shared between processes. Set train.batch_size and "
                 "train.neighbors, such as train.batch_size=1024 'train.neighbors=[15,10]'"
@@ -136,11 +136,6 @@ class Task(ABC):
 
     # Training
 
-    @property
-    @abstractmethod
-    def batch_size(self) -> int | None:
-        """Examples per step over all processes, or ``None`` for all at once."""
-
     @abstractmethod
     def batch(self, examples: Ints, random: np.random.Generator) -> Batch: ...
 
@@ -154,7 +149,7 @@ class Task(ABC):
         rank, ranks = (distributed.rank(), distributed.size()) if self.is_shared else (0, 1)
         sampler = np.random.default_rng([*seed, rank])
         # Steps of nearly equal size leave no last one too small for batch norm.
-        steps = min(-(-len(y) // (self.batch_size or len(y))), max(1, len(y) // 2))
+        steps = min(-(-len(y) // (self.config.batch_size or len(y))), max(1, len(y) // 2))
         for step in np.array_split(random.permutation(len(y)), steps):
             own = step[rank::ranks]
             share = len(own) * ranks / len(step)

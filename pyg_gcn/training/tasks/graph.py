@@ -14,7 +14,6 @@ from pyg_gcn.ops.pattern import Pattern
 from pyg_gcn.training.network import Batch, Network, as_tensor, build_gcn
 from pyg_gcn.training.tasks.base import Task
 
-DEFAULT_BATCH_SIZE = 128
 _READOUTS = {"sum": SumReadout, "mean": MeanReadout, "max": MaxReadout}
 _NODES_PER_EVALUATION = 8000
 
@@ -37,10 +36,6 @@ class GraphTask(Task):
         return Network(
             build_gcn(options, self.features.width, None), _Predictor(options, self.target.width)
         )
-
-    @property
-    def batch_size(self) -> int:
-        return self.config.train.batch_size or DEFAULT_BATCH_SIZE
 
     @cached_property
     def _first_node(self) -> Ints:

@@ -101,7 +101,7 @@ class LinkTask(OneGraphTask):
         return self.exact(None, training=True)
 
     def batches(self, seed: Sequence[int]) -> Iterator[tuple[Batch, Tensor, float]]:
-        if self.batch_size:
+        if self.config.batch_size:
             return super().batches(seed)
         pairs, y = (
             torch.from_numpy(a).to(self.device)
@@ -113,7 +113,7 @@ class LinkTask(OneGraphTask):
         return infer(network.gcn, self.features, self.adjacency, self.device)[1]
 
     def val_outputs(self, network: Network) -> Tensor:
-        batch = None if self.batch_size else self._whole_graph
+        batch = None if self.config.batch_size else self._whole_graph
         z = (
             network.gcn.forward_blocks(batch.x, batch.blocks, batch.aggregated)
             if batch

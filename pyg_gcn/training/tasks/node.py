@@ -36,14 +36,14 @@ class NodeTask(OneGraphTask):
         return self.exact(rows, training=True), torch.from_numpy(self.y[rows]).to(self.device), 1
 
     def batches(self, seed: Sequence[int]) -> Iterator[tuple[Batch, Tensor, float]]:
-        return super().batches(seed) if self.batch_size else iter([self._whole_step])
+        return super().batches(seed) if self.config.batch_size else iter([self._whole_step])
 
     @cached_property
     def _val_batch(self) -> Batch:
         return self.exact(self.split.val, training=False)
 
     def val_outputs(self, network: Network) -> Tensor:
-        return super().val_outputs(network) if self.batch_size else network(self._val_batch)
+        return super().val_outputs(network) if self.config.batch_size else network(self._val_batch)
 
     def infer(self, network: Network) -> tuple[Tensor, Tensor]:
         hidden, out = infer(network.gcn, self.features, self.adjacency, self.device)

@@ -10,15 +10,8 @@ from pyg_gcn.training.network import Batch, as_tensor
 from pyg_gcn.training.sampling import ALL, neighbourhood
 from pyg_gcn.training.tasks.base import Task
 
-DEFAULT_BATCH_SIZE = 1024
-
 
 class OneGraphTask(Task):
-    @property
-    def batch_size(self) -> int | None:
-        options = self.config.train
-        return options.batch_size or (DEFAULT_BATCH_SIZE if options.neighbors else None)
-
     def _cut(self, nodes: Ints | None, fanouts: list[int], random: np.random.Generator) -> Batch:
         rows = None if nodes is None else torch.from_numpy(nodes).long()
         needed, blocks = neighbourhood(self.adjacency, rows, fanouts, random)

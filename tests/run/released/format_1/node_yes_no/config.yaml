@@ -4,12 +4,13 @@ runs: 1
 baselines: false
 pictures: false
 data:
-  source: null
-  nodes: null
+  source: ../../inputs/edges.csv
+  nodes: ../../inputs/nodes.csv
   graphs: null
   id: null
   target:
-  - team
+  - leads
+  - travels
   target_type: null
   communities: null
   resolution: 1.0
@@ -18,8 +19,6 @@ data:
   - city
   - joined
   - remote
-  - identity
-  - structural
   scale: auto
   feature_rows: null
   weight: null
@@ -45,13 +44,13 @@ model:
   dropout: 0.5
   input_dropout: 0.0
   normalization: sym
-  residual: true
-  norm: batch
-  head: true
+  residual: false
+  norm: null
+  head: false
   readout: sum
   decoder: dot
 train:
-  epochs: 30
+  epochs: 25
   lr: 0.01
   schedule: constant
   weight_decay: 0.0005

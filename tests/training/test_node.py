@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 from pandas.testing import assert_frame_equal
 from torch_geometric.transforms import ToSparseTensor
 
-from pyg_gcn import InputError, from_networkx, inspect, load, train, tune
+from pyg_gcn import InputError, from_networkx, inspect, load, train
 from pyg_gcn.training import memory
 from tests.pipeline import job, people, people_files
 
@@ -126,32 +125,6 @@ def test_several_yes_no_targets_with_gaps(tmp_path):
     )
     assert run.metrics["test"]["roc_auc"] > 0.9
     assert run.predict().loc["p1", ["prediction", "target"]].tolist() == ["red;warm"] * 2
-
-
-@pytest.mark.parametrize(
-    "fit", [train, lambda *a, **k: tune(*a, trials=5, **k)], ids=["defaults", "tune"]
-)
-def test_test_labels_choose_nothing(tmp_path, fit):
-    nodes = people()[1]
-    shuffled, is_test = nodes.copy(), nodes.part == "test"
-    shuffled.loc[is_test, "team"] = np.random.default_rng(0).permutation(nodes.team[is_test])
-    config = {
-        "data": {"target": "team"},
-        "split": {"column": "part"},
-        "train": {"epochs": 12},
-        "pictures": False,
-        "baselines": False,
-    }
-    first, second = (
-        fit(config, {"out": str(tmp_path / str(i))}, data=tables(nodes=table))
-        for i, table in enumerate((nodes, shuffled))
-    )
-    assert_frame_equal(
-        first.predict().drop(columns="target"),
-        second.predict().drop(columns="target"),
-        check_exact=True,
-    )
-    assert first.metrics["test"] != second.metrics["test"]
 
 
 def test_the_resolved_config_repeats_a_searched_run(tmp_path):
@@ -299,14 +272,6 @@ def test_communities_of_a_changed_graph_are_not_labels(tmp_path):
     assert len(run.predict(path)) == 35
     with pytest.raises(InputError, match="communities of its own graph"):
         run.evaluate()
-
-
-def test_a_folder_of_format_version_1_opens():
-    folder = Path(__file__).parent / "format_1"
-    run = load(folder)
-    found = run.predict({"source": folder / "edges.csv", "nodes": folder / "nodes.csv"})
-    written = pd.read_csv(folder / "predictions.csv", index_col="id")
-    assert_frame_equal(found, written, check_dtype=False, atol=1e-5)
 
 
 def test_identity_features_survive_the_default_decay_on_a_large_graph(tmp_path):

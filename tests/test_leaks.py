@@ -1,0 +1,123 @@
+"""Change only the test labels, or only the held-out edges: nothing that was fitted may change."""
+
+import functools
+import json
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from safetensors import safe_open
+
+from pyg_gcn import train, tune
+from pyg_gcn.data import links
+from pyg_gcn.training import metrics
+from tests.pipeline import people
+
+SEARCH = {"train": {"epochs": 6}, "pictures": False}
+each_search = pytest.mark.parametrize(
+    "fit", [train, functools.partial(tune, trials=3)], ids=["defaults", "tune"]
+)
+
+
+@pytest.fixture
+def guesses(monkeypatch):
+    """Every estimate that gets a score: the model's and the baselines'."""
+    found, scores, link_scores = [], metrics.scores, metrics.link_scores
+
+    def spy(target, values, y):
+        found.append(np.array(values))
+        return scores(target, values, y)
+
+    def link_spy(values, is_edge):
+        found.append(values[~is_edge])
+        return link_scores(values, is_edge)
+
+    monkeypatch.setattr(metrics, "scores", spy)
+    monkeypatch.setattr(metrics, "link_scores", link_spy)
+    return found
+
+
+def temperature(run):
+    with safe_open(run.path / "model.safetensors", "pt") as file:
+        return json.loads(file.metadata()["pyg_gcn"])["target"]["temperature"]
+
+
+def assert_same_fit(first, second, guesses):
+    assert first.config.model_dump(exclude={"out"}) == second.config.model_dump(exclude={"out"})
+    assert first.metrics["runs"][0]["epoch"] == second.metrics["runs"][0]["epoch"]
+    assert first.metrics["val"] == second.metrics["val"]
+    assert temperature(first) == temperature(second)
+    assert len(guesses) >= 6
+    half = len(guesses) // 2
+    for one, other in zip(guesses[:half], guesses[half:], strict=True):
+        np.testing.assert_array_equal(one, other)
+    assert first.metrics["test"] != second.metrics["test"]
+
+
+def labelled_nodes():
+    edges, nodes = people(240)
+    return {"source": edges, "nodes": nodes}, "nodes", {"features": ["age", "city", "structural"]}
+
+
+def labelled_graphs():
+    rows = people(240)[1]
+    sizes = (rows["age"] // 6).astype(int)
+    edges = [
+        (name, i, i + 1) for name, size in zip(rows["id"], sizes, strict=True) for i in range(size)
+    ]
+    source = pd.DataFrame(edges, columns=["graph", "source", "target"])
+    return {"source": source, "graphs": rows.rename(columns={"id": "graph"})}, "graphs", {}
+
+
+@pytest.mark.parametrize(
+    ("task", "target", "fit"),
+    [
+        *((task, t, train) for task in ("node", "graph") for t in ("team", "salary", "red blue")),
+        ("node", "team", functools.partial(tune, trials=3)),
+        ("graph", "salary", functools.partial(tune, trials=3)),
+    ],
+)
+def test_test_labels_choose_nothing(tmp_path, guesses, task, target, fit):
+    data, table, options = labelled_nodes() if task == "node" else labelled_graphs()
+    rows = data[table].assign(red=lambda t: t.team == "red", blue=lambda t: t.team == "blue")
+    assert (rows.part == "val").sum() >= 50
+    changed = rows.copy()
+    changed.loc[rows.part == "test", ["team", "salary", "red", "blue"]] = ["red", 9e5, True, True]
+    changed.loc[rows.index[rows.part == "test"][0], "team"] = "another"
+    config = SEARCH | {"task": task, "split": {"column": "part"}}
+    config |= {"data": options | {"target": target.split()}}
+    first, second = (
+        fit(config, {"out": str(tmp_path / name)}, data=data | {table: labels})
+        for name, labels in (("first", rows), ("second", changed))
+    )
+    assert_same_fit(first, second, guesses)
+    assert (temperature(first) != 1) == (target != "salary")
+    predictions = (run.predict().drop(columns="target") for run in (first, second))
+    assert_frame_equal(*predictions, check_exact=True)
+
+
+@each_search
+def test_held_out_edges_choose_nothing(tmp_path, monkeypatch, guesses, fit):
+    graph, made = nx.planted_partition_graph(6, 30, 0.3, 0.01, seed=0), []
+    make = links.make_link_splits
+    monkeypatch.setattr(links, "make_link_splits", lambda *a: made.extend(make(*a)) or made)
+    config = SEARCH | {"task": "link"}
+    first = fit(config, {"out": str(tmp_path / "first")}, data=graph)
+
+    (split,) = made
+    tested, pairs = split.test[split.is_edge[split.test]], split.pairs.copy()
+    used = set(map(tuple, pairs.T))
+    spare = [pair for pair in sorted(nx.non_edges(graph)) if pair not in used][: len(tested)]
+    other = graph.copy()
+    other.remove_edges_from(pairs[:, tested].T.tolist())
+    other.add_edges_from(spare)
+    pairs[:, tested] = np.array(spare).T
+    monkeypatch.setattr(links, "make_link_splits", lambda *_: [replace(split, pairs=pairs)])
+    second = fit(config, {"out": str(tmp_path / "second")}, data=other)
+
+    assert_same_fit(first, second, guesses)
+    assert temperature(first) != 1
+    assert_frame_equal(first.predict(graph), second.predict(graph), check_exact=True)

@@ -1,0 +1,57 @@
+"""The default search and `tune` keep what is best on validation."""
+
+import re
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyg_gcn import train, tune
+from tests.pipeline import job, people_files
+
+SEARCH = {"data": {"target": "y"}, "train": {"epochs": 40}, "pictures": False, "baselines": False}
+
+
+def labelled(graph, label):
+    nx.set_node_attributes(graph, {node: label(node) for node in graph}, "y")
+    return graph
+
+
+def communities():
+    """Every node has the same degree, so only its identity says where it belongs."""
+    graph = nx.disjoint_union_all(nx.random_regular_graph(8, 50, seed) for seed in range(3))
+    return labelled(graph, lambda node: node // 50)
+
+
+def roles():
+    """Many separate stars, whose leaves differ only in the size of their star."""
+    graph = nx.disjoint_union_all(nx.star_graph(1 + i % 2) for i in range(90))
+    return labelled(graph, lambda node: len(nx.node_connected_component(graph, node)))
+
+
+@pytest.mark.parametrize(("graph", "needed"), [(communities, "identity"), (roles, "structural")])
+def test_the_search_keeps_the_best_recipe(tmp_path, caplog, graph, needed):
+    caplog.set_level("INFO")
+    run = train(SEARCH | {"out": str(tmp_path)}, data=graph())
+    chosen, trials = re.search(
+        r"recipe: (\w+), the best on validation \((.*)\)", caplog.text
+    ).groups()
+    scores = {name: float(score) for name, score in map(str.split, trials.split(", "))}
+    assert scores[chosen] == max(scores.values()) > min(scores.values()) + 0.05
+    assert needed in run.config.data.features
+    assert run.metrics["test"]["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize("target", ["team", "salary"])
+def test_tune_keeps_the_best_trial(tmp_path, target):
+    data = people_files(tmp_path) | {"target": target}
+    run = tune(job(tmp_path / "run", data=data, train={"epochs": 8}), trials=6)
+    trials = pd.read_csv(run.path / "trials.csv")
+    assert trials["validation"].nunique() > 3
+    best = trials.loc[trials["validation"].idxmax()]
+    assert np.isclose(best["train.lr"], run.config.train.lr)
+    assert (best["model.layers"], best["model.dropout"]) == (
+        run.config.model.layers,
+        run.config.model.dropout,
+    )

@@ -4,15 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pyg_gcn.config import Config
-    from pyg_gcn.data.convert import from_networkx, to_networkx
-    from pyg_gcn.data.pyg import LouvainLabels, NetworkXDataset
+    from pyg_gcn.config.schema import Config
     from pyg_gcn.errors import InputError
+    from pyg_gcn.interop.convert import from_networkx, to_networkx
+    from pyg_gcn.interop.networkx_dataset import LouvainLabels, NetworkXDataset
     from pyg_gcn.nn import GCN, GCNConv, MaxReadout, MeanReadout, SumReadout, accelerate
     from pyg_gcn.ops import Adjacency, clear_cache
-    from pyg_gcn.training.run import Run, load
-    from pyg_gcn.training.train import inspect, train
-    from pyg_gcn.training.tune import tune
+    from pyg_gcn.pipeline import inspect, train
+    from pyg_gcn.run.run import Run, load
+    from pyg_gcn.training.search.tuning import tune
 
 __version__ = "0.1.0"
 
@@ -40,15 +40,15 @@ __all__ = [
 
 # Names load on first use, so that `--help` and config errors never wait for torch.
 _MODULES = {
-    "config": ("Config",),
-    "data.convert": ("from_networkx", "to_networkx"),
-    "data.pyg": ("LouvainLabels", "NetworkXDataset"),
+    "config.schema": ("Config",),
+    "interop.convert": ("from_networkx", "to_networkx"),
+    "interop.networkx_dataset": ("LouvainLabels", "NetworkXDataset"),
     "errors": ("InputError",),
     "nn": ("GCN", "GCNConv", "MaxReadout", "MeanReadout", "SumReadout", "accelerate"),
     "ops": ("Adjacency", "clear_cache"),
-    "training.run": ("Run", "load"),
-    "training.train": ("inspect", "train"),
-    "training.tune": ("tune",),
+    "run.run": ("Run", "load"),
+    "pipeline": ("inspect", "train"),
+    "training.search.tuning": ("tune",),
 }
 
 

@@ -14,7 +14,7 @@ import pyg_gcn
 from pyg_gcn.errors import InputError
 
 if TYPE_CHECKING:
-    from pyg_gcn.config import Config
+    from pyg_gcn.config.schema import Config
 
 app = typer.Typer(
     help="Train a graph convolutional network on your graph, and predict with it.",
@@ -42,7 +42,7 @@ Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted 
 
 
 def _config(arguments: list[str] | None) -> "Config":
-    from pyg_gcn.config_io import load_config
+    from pyg_gcn.config.load import load_config
 
     arguments = arguments or []
     has_file = bool(arguments) and ("=" not in arguments[0] or Path(arguments[0]).is_file())
@@ -55,7 +55,7 @@ def _config(arguments: list[str] | None) -> "Config":
 def _load_torch() -> None:
     """Imports make a million objects that live to the end. Sweeping them takes a second."""
     gc.disable()
-    import pyg_gcn.training.train  # noqa: F401
+    import pyg_gcn.pipeline  # noqa: F401
 
     gc.freeze()
     gc.enable()
@@ -117,8 +117,8 @@ def predict(
 ) -> None:
     """Predict for a new or grown graph. Needs no labels."""
     _load_torch()
-    from pyg_gcn.training.folder import replacing
-    from pyg_gcn.training.output import check_destination, write_table
+    from pyg_gcn.data.tables.write import check_destination, write_table
+    from pyg_gcn.run.folder import replacing
 
     if not force:
         check_destination(output, run)
@@ -144,7 +144,7 @@ def explain(
 
     from pyg_gcn.report.networks import draw_explanation
     from pyg_gcn.report.style import save
-    from pyg_gcn.training.folder import replacing
+    from pyg_gcn.run.folder import replacing
 
     found = pyg_gcn.load(run).explain(node, overrides=changes or [])
     log.info(found)

@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal
 from safetensors import safe_open
 
 from pyg_gcn import train, tune
-from pyg_gcn.data import links
-from pyg_gcn.training import metrics
+from pyg_gcn.data.split import links
+from pyg_gcn.training.score import metrics
 from tests.pipeline import people
 
 SEARCH = {"train": {"epochs": 6}, "pictures": False}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pyg_gcn.data.graph import Ints, Weights, id_order, undirected_matrix
+from pyg_gcn.data.dataset import Ints, Weights, id_order, undirected_matrix
 from pyg_gcn.errors import InputError
 
 _MAX_PYTHON_LOUVAIN_EDGES = 5_000

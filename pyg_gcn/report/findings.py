@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyg_gcn.config import Config
-from pyg_gcn.data.graph import Graph
-from pyg_gcn.data.targets import Target
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.dataset import Graph
+from pyg_gcn.data.labels import Target
 
 
 @dataclass

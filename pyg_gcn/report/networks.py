@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from pyg_gcn.data.graph import Ints, undirected_matrix
+from pyg_gcn.data.dataset import Ints, undirected_matrix
 from pyg_gcn.report.findings import Findings
 from pyg_gcn.report.style import BLUE, GREY, ORANGE, Palette, figure, label
 

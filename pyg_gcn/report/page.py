@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
-from pyg_gcn.config_io import to_yaml
+from pyg_gcn.config.load import to_yaml
 from pyg_gcn.report import plots
 from pyg_gcn.report.findings import Findings
 from pyg_gcn.report.networks import draw_graph

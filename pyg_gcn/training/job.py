@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from pyg_gcn.config import Config, Recipe
-from pyg_gcn.data.features import spare_columns
-from pyg_gcn.data.graph import Graph
-from pyg_gcn.data.sources import as_inputs, read_graph
-from pyg_gcn.data.splits import Split
-from pyg_gcn.data.targets import Labels
+from pyg_gcn.config.schema import Config, Recipe
+from pyg_gcn.data.dataset import Graph
+from pyg_gcn.data.encode.features import spare_columns
+from pyg_gcn.data.labels import Labels
+from pyg_gcn.data.read.sources import as_inputs, read_graph
+from pyg_gcn.data.split.rows import Split
 from pyg_gcn.errors import listing
 from pyg_gcn.training.tasks import TASKS, Task
 

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 import pyg_gcn
 from benchmarks.arena import Settings, header, row
 from benchmarks.contenders import pyg_tuned
-from pyg_gcn.config_io import load_config
+from pyg_gcn.config.load import load_config
 from pyg_gcn.training.job import Job
 from pyg_gcn.training.tasks import Task
 

@@ -17,12 +17,12 @@ from benchmarks import graphs
 from benchmarks.arena import SCRIPTS, Settings, header, row, timed, times
 from benchmarks.staged import STAGES
 from pyg_gcn.data.communities import find_communities
-from pyg_gcn.training.output import write_table
+from pyg_gcn.data.tables.write import write_table
 
 _READ = """
 import sys, time, pandas as pd
-from pyg_gcn.config_io import load_config
-from pyg_gcn.data.sources import read_graph
+from pyg_gcn.config.load import load_config
+from pyg_gcn.data.read.sources import read_graph
 start = time.perf_counter()
 if sys.argv[2] == "ours":
     read_graph(load_config({"data": {"source": sys.argv[1]}}), {})

@@ -13,13 +13,13 @@ from benchmarks.worker import MEMORY
 
 STAGES = {
     "reading": ("training.job", "read_graph"),
-    "labels": ("data.sources", "find_communities"),
+    "labels": ("data.read.sources", "find_communities"),
     "features": ("training.job", "Job.task"),
-    "training": ("training.loop", "Trainer.fit"),
-    "scoring": ("training.results", "Results.add"),
+    "training": ("training.fit.trainer", "Trainer.fit"),
+    "scoring": ("training.score.results", "Results.add"),
     "plots": ("report.page", "write_report"),
-    "writing": ("training.results", "Results.write"),
-    "predict": ("training.run", "Run.predict"),
+    "writing": ("training.score.results", "Results.write"),
+    "predict": ("run.run", "Run.predict"),
 }
 seconds: dict[str, float] = defaultdict(float)
 peaks: dict[str, float] = defaultdict(float)

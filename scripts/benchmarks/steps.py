@@ -34,9 +34,9 @@ def _set_weights(gcn: Any, weights: list[Tensor]) -> None:
 
 
 def _trainer(config: dict[str, Any], data: Any = None) -> Any:
-    from pyg_gcn.config_io import load_config
+    from pyg_gcn.config.load import load_config
+    from pyg_gcn.training.fit.trainer import Trainer
     from pyg_gcn.training.job import Job
-    from pyg_gcn.training.loop import Trainer
 
     job = Job.read(load_config(config), data)
     return Trainer(job.task(0, job.config.recipe), 0)

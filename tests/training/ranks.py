@@ -10,9 +10,9 @@ import torch
 import torch.distributed as dist
 
 from pyg_gcn import InputError, train
-from pyg_gcn.config_io import load_config
+from pyg_gcn.config.load import load_config
+from pyg_gcn.training.fit.trainer import Trainer
 from pyg_gcn.training.job import Job
-from pyg_gcn.training.loop import Trainer
 
 
 def first_gradients(config, is_shared):

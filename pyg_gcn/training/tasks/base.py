@@ -11,18 +11,19 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from pyg_gcn.config import Config
-from pyg_gcn.data.encoders import Encoder
-from pyg_gcn.data.features import Features, fit_encoders
-from pyg_gcn.data.graph import Graph, Ints
-from pyg_gcn.data.splits import PARTS, Split, make_splits
-from pyg_gcn.data.targets import Labels, Target, read_labels
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.dataset import Graph, Ints
+from pyg_gcn.data.encode.encoder import Encoder
+from pyg_gcn.data.encode.features import Features, fit_encoders
+from pyg_gcn.data.labels import Labels, Target, read_labels
+from pyg_gcn.data.split.rows import PARTS, Split, make_splits
+from pyg_gcn.data.split.seen import Seen
 from pyg_gcn.errors import InputError
 from pyg_gcn.ops import Adjacency, Normalization
-from pyg_gcn.training import distributed, memory, metrics, objective
-from pyg_gcn.training.metrics import Scores
-from pyg_gcn.training.network import Batch, Network
-from pyg_gcn.training.seen import Seen
+from pyg_gcn.training.fit import distributed, memory, objective
+from pyg_gcn.training.fit.network import Batch, Network
+from pyg_gcn.training.score import metrics
+from pyg_gcn.training.score.metrics import Scores
 
 NO_ROWS = np.empty(0, np.int64)
 _IMBALANCED_BELOW = 0.3

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_gcn.config import ModelConfig
-from pyg_gcn.data.graph import Ints
+from pyg_gcn.config.schema import ModelConfig
+from pyg_gcn.data.dataset import Ints
 from pyg_gcn.nn import MaxReadout, MeanReadout, SumReadout
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.pattern import Pattern
-from pyg_gcn.training.network import Batch, Network, as_tensor, build_gcn
+from pyg_gcn.training.fit.network import Batch, Network, as_tensor, build_gcn
 from pyg_gcn.training.tasks.base import Task
 
 _READOUTS = {"sum": SumReadout, "mean": MeanReadout, "max": MaxReadout}

@@ -10,21 +10,22 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from pyg_gcn.config import Config
-from pyg_gcn.data import links
-from pyg_gcn.data.encoders import Encoder
-from pyg_gcn.data.features import fit_encoders
-from pyg_gcn.data.graph import Graph, Ints, key_pairs, pair_keys
-from pyg_gcn.data.links import LinkSplit
-from pyg_gcn.data.splits import Split
-from pyg_gcn.data.targets import Labels, Target
-from pyg_gcn.training import metrics, objective, ranking
-from pyg_gcn.training.decoders import DotDecoder, MLPDecoder, score_pairs
-from pyg_gcn.training.inference import infer
-from pyg_gcn.training.metrics import Scores
-from pyg_gcn.training.network import Batch, Network, build_gcn
-from pyg_gcn.training.seen import Seen
-from pyg_gcn.training.tasks.one_graph import OneGraphTask
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.dataset import Graph, Ints, key_pairs, pair_keys
+from pyg_gcn.data.encode.encoder import Encoder
+from pyg_gcn.data.encode.features import fit_encoders
+from pyg_gcn.data.labels import Labels, Target
+from pyg_gcn.data.split import links
+from pyg_gcn.data.split.links import LinkSplit
+from pyg_gcn.data.split.rows import Split
+from pyg_gcn.data.split.seen import Seen
+from pyg_gcn.training.fit import objective
+from pyg_gcn.training.fit.batches import OneGraphTask
+from pyg_gcn.training.fit.decoders import DotDecoder, MLPDecoder, score_pairs
+from pyg_gcn.training.fit.network import Batch, Network, build_gcn
+from pyg_gcn.training.score import metrics, ranking
+from pyg_gcn.training.score.inference import infer
+from pyg_gcn.training.score.metrics import Scores
 
 DEFAULT_TOP = 10
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_gcn.data.graph import Ints
-from pyg_gcn.training.inference import infer
-from pyg_gcn.training.metrics import Scores
-from pyg_gcn.training.network import Batch, Network, build_gcn
-from pyg_gcn.training.tasks.one_graph import OneGraphTask
+from pyg_gcn.data.dataset import Ints
+from pyg_gcn.training.fit.batches import OneGraphTask
+from pyg_gcn.training.fit.network import Batch, Network, build_gcn
+from pyg_gcn.training.score.inference import infer
+from pyg_gcn.training.score.metrics import Scores
 
 
 class _PickRows(torch.nn.Module):
@@ -50,7 +50,7 @@ class NodeTask(OneGraphTask):
         return hidden.cpu(), out.cpu()
 
     def baselines(self, seed: int) -> dict[str, Scores]:
-        from pyg_gcn.training import baselines  # It trains a NodeTask of its own.
+        from pyg_gcn.training.score import baselines  # It trains a NodeTask of its own.
 
         return super().baselines(seed) | {
             "features only": baselines.features_only(self, seed),

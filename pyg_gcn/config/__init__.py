@@ -1,0 +1,1 @@
+"""What a job asks for. Nothing here imports torch."""

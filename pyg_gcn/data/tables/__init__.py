@@ -1,0 +1,1 @@
+"""Files to typed columns, and back. Knows nothing of graphs."""

@@ -1,0 +1,1 @@
+"""networkx graphs to PyG's objects and back."""

@@ -1,0 +1,1 @@
+"""The network, its batches, its objective and the loop that trains it."""

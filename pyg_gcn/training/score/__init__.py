@@ -1,0 +1,1 @@
+"""Outputs, metrics, calibration, baselines and the verdict."""

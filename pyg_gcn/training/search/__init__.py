@@ -1,0 +1,1 @@
+"""Chooses a recipe on validation scores."""

@@ -1,0 +1,92 @@
+"""Published files, as they are. Skipped without PYG_GCN_DATA."""
+
+import pytest
+
+from pyg_gcn import InputError, train
+from pyg_gcn.config.load import load_config
+from pyg_gcn.data.read.sources import read_graph
+from tests.pipeline import job
+
+EMAIL = ("email-Eu-core.txt", "email-Eu-core-department-labels.txt", "1", None, (1005, 16064, 42))
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "edges"),
+    [
+        ("formats/football.gml", 115, 613),
+        ("formats/karate.gml", 34, 78),
+        ("formats/karate.graphml", 34, 78),
+        ("formats/polbooks.gml", 105, 441),
+        ("formats/netscience.gml", 1589, 2742),
+        ("formats/LesMiserables.gexf", 77, 254),
+        ("formats/miserables.json", 77, 254),
+        ("formats/miserables_d3v3.json", 77, 254),
+        ("formats/galFiltered.graphml", 331, 361),
+        ("formats/airlines.graphml", 235, 1297),
+        ("formats/soc-dolphins.mtx", 62, 159),
+        ("gephi/got-edges.csv", 107, 352),
+        ("slashdot/soc-Slashdot0902.txt.gz", 82168, 504230),
+    ],
+)
+def test_counts(real_data, name, nodes, edges):
+    graph = read_graph(load_config({"data": {"source": str(real_data / name)}}), {})
+    assert (graph.num_nodes, graph.num_edges) == (nodes, edges)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("celegans.gexf", "obsolete"), ("dolphins.net", "Pajek")]
+)
+def test_refusals(real_data, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_graph(load_config({"data": {"source": str(real_data / "formats" / name)}}), {})
+
+
+@pytest.mark.parametrize(
+    ("folder", "source", "nodes", "target", "features", "counts"),
+    [
+        ("email_eu_core", *EMAIL),
+        ("email_eu_core/windows_copy", *EMAIL),
+        ("cora_linqs", "cora.cites", "cora.content", "-1", "all", (2708, 5278, 7)),
+        (
+            "facebook",
+            "facebook_edges.csv",
+            "facebook_target.csv",
+            "page_type",
+            "facebook.json",
+            (22470, 170823, 4),
+        ),
+        (
+            "wiki_chameleon",
+            "chameleon_edges.csv",
+            "chameleon_target.csv",
+            "target",
+            "chameleon.json",
+            (2277, 31371, 0),
+        ),
+        (
+            "airports",
+            "brazil-airports.edgelist",
+            "labels-brazil-airports.txt",
+            "label",
+            None,
+            (131, 1003, 4),
+        ),
+        (
+            "gephi",
+            "political-books-edges.csv",
+            "political-books-nodes.csv",
+            "political_ideology",
+            None,
+            (105, 441, 3),
+        ),
+        ("heterophilous", "chameleon_filtered.npz", None, None, None, (890, 8854, 5)),
+        (".", "planetoid/CiteSeer", None, None, None, (3327, 4552, 6)),
+    ],
+)
+def test_node_sets_train(
+    real_data, tmp_path, monkeypatch, folder, source, nodes, target, features, counts
+):
+    monkeypatch.chdir(real_data / folder)
+    data = {"source": source, "nodes": nodes, "target": target, "features": features, "root": "."}
+    found = train(job(tmp_path, data=data, train={"epochs": 2})).metrics["data"]
+    assert (found["nodes"], found["edges"], found["classes"]) == counts

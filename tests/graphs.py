@@ -26,3 +26,10 @@ def output_and_gradients(module, x, graph, weight=None):
     out = module(x, graph, weight)
     direction = torch.linspace(-1, 1, out.numel(), device=out.device).view_as(out).to(out.dtype)
     return out, *torch.autograd.grad(out, inputs, direction, materialize_grads=True)
+
+
+def large_graph(nodes=10_000, width=64):
+    """Features and edges that are just large enough for every compiled kernel."""
+    generator = torch.Generator().manual_seed(0)
+    edge_index = torch.randint(nodes, (2, 8 * nodes), generator=generator)
+    return torch.randn(nodes, width, generator=generator), edge_index

@@ -5,11 +5,11 @@ import importlib
 import os
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.utils.dlpack import to_dlpack
 
 Array = NDArray[Any]
 
@@ -55,6 +55,11 @@ def fits_cpu_kernels(x: Tensor) -> bool:
     )
 
 
+def alias(tensor: Tensor) -> Tensor:
+    """The same memory, under a storage that nothing else holds."""
+    return torch.from_dlpack(to_dlpack(tensor.detach()))
+
+
 def as_array(tensor: Tensor) -> Array:
-    # `.numpy()` would leave the caller's tensor unresizable for good.
-    return np.from_dlpack(tensor.detach() if tensor.requires_grad else tensor)
+    # `.numpy()` leaves a storage unresizable for good, and `np.from_dlpack` can be read-only.
+    return alias(tensor).numpy()

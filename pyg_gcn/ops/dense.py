@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pyg_gcn.ops.adjacency import AS_IT_IS, Adjacency
-from pyg_gcn.ops.backend import fits_cpu_kernels, is_eager, kernels
+from pyg_gcn.ops.backend import alias, fits_cpu_kernels, is_eager, kernels
 from pyg_gcn.ops.buffers import empty
 from pyg_gcn.ops.cache import cached_sparse
 from pyg_gcn.ops.sparse import spmm
@@ -79,6 +79,7 @@ class _Linear(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, start: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
         ctx.start_is_bias = start is not None and start.dim() == 1
+        ctx.is_inner_residual = start is not None and start.dim() == 2 and not x.is_leaf
         out = empty(len(x), len(weight), dtype=x.dtype)
         first = x.new_zeros(len(weight)) if start is None else start
         first = first.reshape(-1, len(weight)).contiguous()
@@ -94,4 +95,12 @@ class _Linear(torch.autograd.Function):
         if for_start:
             grad_start = grad.sum(0) if ctx.start_is_bias else grad
         grad_weight = weight_gradient(grad, x) if for_weight else None
-        return linear(grad, weight.t()) if for_x else None, grad_weight, grad_start
+        grad_x = linear(grad, weight.t()) if for_x else None
+        if grad_x is not None and ctx.is_inner_residual and _can_add_into(grad_x):
+            # Autograd adds the other branch in place only if our buffers do not hold the storage.
+            grad_x = alias(grad_x)
+        return grad_x, grad_weight, grad_start
+
+
+def _can_add_into(grad: Tensor) -> bool:
+    return not grad.requires_grad and is_eager() and fits_cpu_kernels(grad)

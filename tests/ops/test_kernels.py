@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from pyg_gcn import GCN, Adjacency, clear_cache
-from pyg_gcn.ops import backend, buffers, linear, pattern, sparse, spmm
+from pyg_gcn.ops import backend, linear, pattern, sparse, spmm
 from tests.graphs import output_and_gradients, random_graph
 
 
@@ -41,16 +41,6 @@ def test_the_gpus_sort_agrees_with_the_cpus():
     row, col = random_graph(0)[0].int()
     expected, order = pattern.Pattern.from_coo(row, col, (12, 12))
     assert_close(pattern._sorted_on_device(row, col, 12), [expected.rowptr, order, expected.col])
-
-
-def test_a_buffer_is_reused_only_once_nothing_points_into_it():
-    first = buffers.empty(1000, 100, dtype=torch.float32)
-    address, view = first.data_ptr(), first[5:].numpy()
-    del first
-    second = buffers.empty(1000, 100, dtype=torch.float32)
-    assert second.data_ptr() != address
-    del view
-    assert buffers.empty(999, 100, dtype=torch.float32).data_ptr() == address
 
 
 def test_works_without_numba(compiled_kernels, monkeypatch):

@@ -236,6 +236,12 @@ def _graph_settings(conv: GCNConv) -> tuple[Any, ...]:
 
 def _own_rows(x: Tensor | Adjacency, block: Adjacency) -> Tensor | Adjacency:
     if block.targets is None:
+        if block.shape[0] != block.shape[1]:
+            raise ValueError(
+                f"A residual needs each row's own features, but a matrix of shape "
+                f"{list(block.shape)} does not say which columns those are. "
+                "Cut the block out of the whole graph with 'select_rows'"
+            )
         return x
     if isinstance(x, Adjacency):
         return x.select_rows(block.targets)

@@ -1,6 +1,6 @@
 """Tensors in, tensors out. The only part of the package that knows devices and kernel libraries."""
 
-from pyg_gcn.ops.adjacency import Adjacency
+from pyg_gcn.ops.adjacency import AS_IT_IS, Adjacency
 from pyg_gcn.ops.batch_norm import batch_norm_relu_dropout
 from pyg_gcn.ops.cache import clear_cache
 from pyg_gcn.ops.convolve import convolve
@@ -10,6 +10,7 @@ from pyg_gcn.ops.normalize import Normalization
 from pyg_gcn.ops.sparse import pair_dot, spmm
 
 __all__ = [
+    "AS_IT_IS",
     "Adjacency",
     "Normalization",
     "batch_norm_relu_dropout",

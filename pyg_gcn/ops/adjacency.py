@@ -3,7 +3,13 @@
 import torch
 from torch import Tensor
 
-from pyg_gcn.ops.normalize import Normalization, check_edges, compute_dtype, normalize_edges
+from pyg_gcn.ops.normalize import (
+    Normalization,
+    check_edges,
+    check_rule,
+    compute_dtype,
+    normalize_edges,
+)
 from pyg_gcn.ops.pattern import Pattern, index_dtype
 
 KIPF_AND_WELLING = Normalization()
@@ -38,8 +44,11 @@ class Adjacency:
         symmetric: bool = False,
         targets: Tensor | None = None,
     ) -> None:
+        pattern.check_values(value)
+        if symmetric and pattern.shape[0] != pattern.shape[1]:
+            raise ValueError(f"A matrix of shape {list(pattern.shape)} cannot be symmetric")
         self.pattern = pattern
-        self.value = value
+        self.value = value.contiguous()
         self.symmetric = symmetric
         self.targets = targets
         self._transposed: Adjacency | None = None
@@ -51,14 +60,19 @@ class Adjacency:
         edge_weight: Tensor | None,
         num_nodes: int,
         rule: Normalization = KIPF_AND_WELLING,
-        dtype: torch.dtype = torch.float32,
+        dtype: torch.dtype | None = None,
         num_targets: int | None = None,
     ) -> "Adjacency":
-        """Checks, normalises and sorts a list of (source, target) pairs."""
+        """Checks, normalises and sorts a list of (source, target) pairs.
+
+        ``dtype`` is that of the features, by default torch's default type.
+        """
         shape = (num_nodes if num_targets is None else num_targets, num_nodes)
+        dtype = torch.get_default_dtype() if dtype is None else dtype
+        check_rule(rule, shape)
         check_edges(edge_index, edge_weight, num_nodes, shape[0])
         edge_index = edge_index.to(index_dtype(*shape))  # Halves the memory that the rest moves.
-        source, target, weight = normalize_edges(edge_index, edge_weight, num_nodes, rule, dtype)
+        source, target, weight = normalize_edges(edge_index, edge_weight, shape[0], rule, dtype)
         pattern, order = Pattern.from_coo(target, source, shape)
         del source, target
         return cls(pattern, weight.index_select(0, order))
@@ -96,9 +110,16 @@ class Adjacency:
 
     def select_rows(self, rows: Tensor) -> "Adjacency":
         """The given rows, with all columns."""
-        rowptr, entries = self.pattern.select_rows(rows)
-        pattern = Pattern(rowptr, self.pattern.col.index_select(0, entries), self.shape[1])
-        return Adjacency(pattern, self.value.index_select(0, entries), targets=rows)
+        rows = self.pattern.checked_rows(rows)
+        pattern, entries = self.pattern.select_rows(rows)
+        value = self.value.index_select(0, entries)
+        return Adjacency(pattern, value, targets=self._own_columns(rows))
+
+    def _own_columns(self, rows: Tensor) -> Tensor | None:
+        """The column that holds each of these rows' own node, if that is known."""
+        if self.targets is not None:
+            return self.targets.index_select(0, rows)
+        return rows if self.shape[0] == self.shape[1] else None
 
     def to(self, device: torch.device | str) -> "Adjacency":
         value = self.value.to(device)

@@ -49,6 +49,7 @@ def fits_cpu_kernels(x: Tensor) -> bool:
     """Whether ``x`` is a matrix that numba can read."""
     return (
         x.is_cpu
+        and x.layout == torch.strided
         and x.dtype in (torch.float32, torch.float64)
         # Vectorised Jacobians send batched gradients, which have no memory of their own.
         and torch._C._has_storage(x)

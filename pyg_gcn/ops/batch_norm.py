@@ -15,10 +15,21 @@ _ROWS_PER_SUM = 256  # Short float32 sums, added up in float64.
 
 def batch_norm_relu_dropout(x: Tensor, norm: torch.nn.BatchNorm1d, p: float) -> Tensor:
     """``dropout(relu(norm(x)), p)``, updating the running statistics as ``norm`` would."""
-    is_usual = norm.affine and norm.track_running_stats and norm.momentum is not None
-    if not (is_usual and norm.training and x.dim() == 2 and elementwise_kernels(x)):
+    if not (_fits_kernels(x, norm) and elementwise_kernels(x)):
         return relu_dropout_(norm(x), p)
-    return _BatchNormBlock.apply(x, norm.weight, norm.bias, norm, p)
+    return _BatchNormBlock.apply(x, norm.weight.contiguous(), norm.bias.contiguous(), norm, p)
+
+
+def _fits_kernels(x: Tensor, norm: torch.nn.BatchNorm1d) -> bool:
+    """Whether ``norm`` is the usual kind, and made for ``x``. Torch serves or refuses the rest."""
+    if not (norm.training and norm.track_running_stats and norm.momentum is not None):
+        return False
+    if x.dim() != 2 or len(x) < 2:
+        return False
+    return all(
+        vector is not None and vector.shape == x.shape[1:] and vector.dtype == x.dtype
+        for vector in (norm.weight, norm.bias, norm.running_mean, norm.running_var)
+    )
 
 
 def _column_sums(x: Tensor) -> Tensor:
@@ -48,7 +59,7 @@ class _BatchNormBlock(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight, out, mean, inverse_std = ctx.saved_tensors
+        x, weight, out, mean, inverse_std = (saved.contiguous() for saved in ctx.saved_tensors)
         grad = grad.contiguous()
         if torch.is_grad_enabled() or not (compiled := elementwise_kernels(grad)):
             return (

@@ -18,7 +18,13 @@ from torch import Tensor
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import as_array
 from pyg_gcn.ops.buffers import release_buffers
-from pyg_gcn.ops.normalize import Normalization, check_edges, compute_dtype, normalize_edges
+from pyg_gcn.ops.normalize import (
+    Normalization,
+    check_edges,
+    check_rule,
+    compute_dtype,
+    normalize_edges,
+)
 from pyg_gcn.ops.pattern import Pattern
 
 MAX_ENTRIES = 64
@@ -132,14 +138,15 @@ def cached_adjacency(
 
     # Learnable weights: only the pattern is kept, and autograd follows the values.
     def sort() -> tuple[Adjacency, Tensor]:
+        check_rule(rule, shape)
         check_edges(pairs(), edge_weight, shape[1], shape[0])
         unscaled = rule._replace(scaling="none")
-        source, target, weight = normalize_edges(pairs(), None, shape[1], unscaled, dtype)
+        source, target, weight = normalize_edges(pairs(), None, shape[0], unscaled, dtype)
         pattern, order = Pattern.from_coo(target, source, shape)
         return Adjacency(pattern, weight), order
 
     template, order = _remember(owner, [edge_index], (settings, edge_weight.shape), sort)
-    _, _, weight = normalize_edges(pairs(), edge_weight, shape[1], rule, dtype)
+    _, _, weight = normalize_edges(pairs(), edge_weight, shape[0], rule, dtype)
     return template.with_value(weight.index_select(0, order))
 
 

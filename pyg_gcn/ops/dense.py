@@ -36,7 +36,7 @@ def linear(x: Tensor | Adjacency, weight: Tensor, start: Tensor | None = None) -
         if start is None or start.dim() == 1:
             return spmm(x, weight.t(), start)
         return spmm(x, weight.t()).add_(start)
-    if is_eager() and _is_tall(x, weight):
+    if is_eager() and _is_tall(x, weight) and _fits_kernel(start, x, weight):
         return _Linear.apply(x, weight, start)
     return F.linear(x, weight, start)
 
@@ -49,7 +49,7 @@ def _has_wide_registers() -> bool:
 
 def _is_tall(x: Tensor, weight: Tensor) -> bool:
     return (
-        x.dim() == 2
+        x.dim() == weight.dim() == 2
         and x.size(0) >= _MIN_ROWS
         and x.size(0) * weight.numel() >= _MIN_WORK
         and max(weight.shape) <= _MAX_SIDE
@@ -61,6 +61,14 @@ def _is_tall(x: Tensor, weight: Tensor) -> bool:
         and _has_wide_registers()
         and kernels("dense") is not None
     )
+
+
+def _fits_kernel(start: Tensor | None, x: Tensor, weight: Tensor) -> bool:
+    """The kernel neither broadcasts nor checks, so torch takes every other ``start``."""
+    if start is None:
+        return True
+    has_shape = start.shape in ((len(weight),), (len(x), len(weight)))
+    return has_shape and start.dtype == x.dtype and fits_cpu_kernels(start)
 
 
 def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:

@@ -22,6 +22,8 @@ def elementwise_kernels(x: Tensor) -> Any:
 
 def draw_mask(p: float) -> tuple[int, int, float]:
     """A seed, the 32-bit number below which an element is dropped, and the survivors' factor."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"Expected a dropout probability from 0 to 1, found {p}")
     if p == 0:
         return 0, 0, 1.0
     seed = int(torch.randint(1 << 62, (), device="cpu"))
@@ -58,7 +60,7 @@ def gate(grad: Tensor, out: Tensor, factor: float, in_place: bool = False) -> Te
     if torch.is_grad_enabled() or not (compiled := elementwise_kernels(grad)):
         return grad * (out > 0) * factor
     gated = grad if in_place else empty(*grad.shape, dtype=grad.dtype)
-    compiled.gate(grad.view(-1), out.view(-1), factor, gated.view(-1))
+    compiled.gate(grad.view(-1), out.contiguous().view(-1), factor, gated.view(-1))
     return gated
 
 

@@ -21,6 +21,23 @@ class Normalization(NamedTuple):
     loop_weight: float = 1.0
 
 
+def check_rule(rule: Normalization, shape: tuple[int, int]) -> None:
+    """Raises unless ``rule`` has a meaning for a matrix of ``shape``, targets by sources."""
+    if rule.scaling not in ("sym", "row", "none"):
+        raise ValueError(f"Expected the scaling 'sym', 'row' or 'none', found {rule.scaling!r}")
+    if rule.loops not in ("missing", "add", "replace", "none"):
+        raise ValueError(
+            f"Expected the loops 'missing', 'add', 'replace' or 'none', found {rule.loops!r}"
+        )
+    if min(shape) < 0:
+        raise ValueError(f"Expected a number of nodes, found {min(shape)}")
+    if shape[0] != shape[1] and (rule.loops != "none" or rule.scaling == "sym"):
+        raise ValueError(
+            f"Self loops and symmetric scaling need a square matrix, but found {shape[0]} targets "
+            f"and {shape[1]} sources. Pass rule=AS_IT_IS or rule=Normalization('row', 'none')"
+        )
+
+
 def check_edges(
     edge_index: Tensor, edge_weight: Tensor | None, num_sources: int, num_targets: int
 ) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from pyg_gcn.ops.backend import Array, as_array
@@ -12,6 +13,12 @@ from pyg_gcn.ops.backend import Array, as_array
 
 def index_dtype(*sizes: int) -> torch.dtype:
     return torch.int32 if max(sizes) < 2**31 - 1 else torch.int64
+
+
+def row_pointer(counts: Tensor, dtype: torch.dtype) -> Tensor:
+    """Where rows of these lengths start, in ``dtype`` unless repeated rows overflow it."""
+    rowptr = F.pad(counts.cumsum(0), (1, 0))
+    return rowptr.to(torch.promote_types(dtype, index_dtype(int(rowptr[-1]))))
 
 
 def _by_column(rowptr: Array, col: Array, data: Array, num_cols: int) -> list[Tensor]:
@@ -51,6 +58,27 @@ class Pattern:
             rowptr, order, col = _sorted_on_device(row, col, shape[0])
         return cls(rowptr, col, shape[1]), order
 
+    def check_values(self, value: Tensor) -> None:
+        if value.shape != self.col.shape or value.device != self.col.device:
+            raise ValueError(
+                f"Expected a value per entry, of shape {list(self.col.shape)} on "
+                f"{self.col.device}, found {list(value.shape)} on {value.device}"
+            )
+
+    def checked_rows(self, rows: Tensor) -> Tensor:
+        """A caller's row numbers, as int64 on this pattern's device."""
+        if rows.dim() != 1 or rows.is_floating_point() or rows.dtype == torch.bool:
+            raise ValueError(
+                f"Expected a vector of row numbers, found {rows.dtype} of shape {list(rows.shape)}"
+            )
+        if len(rows) > 0:
+            low, high = (int(bound) for bound in torch.aminmax(rows))
+            if low < 0 or high >= self.shape[0]:
+                raise IndexError(
+                    f"Found the row {low if low < 0 else high}, but there are {self.shape[0]} rows"
+                )
+        return rows.to(self.col.device, torch.int64)
+
     def row(self) -> Tensor:
         """The row of each entry."""
         return torch.repeat_interleave(self.rowptr.diff(), output_size=self.col.numel())
@@ -70,11 +98,15 @@ class Pattern:
         colptr, row, order = _by_column(as_array(self.rowptr), col, entries, self.shape[1])
         return Pattern(colptr, row, self.shape[0]), order
 
-    def select_rows(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """The row pointer of the given rows alone, and the positions of their entries."""
+    def select_rows(self, rows: Tensor) -> tuple["Pattern", Tensor]:
+        """The pattern of the given rows alone, and the positions of their entries."""
         starts = self.rowptr[rows]
         counts = self.rowptr[rows + 1] - starts
-        rowptr = torch.cat([counts.new_zeros(1), counts.cumsum(0, dtype=counts.dtype)])
+        rowptr = row_pointer(counts, self.rowptr.dtype)
         entries = torch.repeat_interleave(starts - rowptr[:-1], counts)
         entries += torch.arange(len(entries), dtype=entries.dtype, device=entries.device)
-        return rowptr, entries
+        return self.of_entries(rowptr, entries), entries
+
+    def of_entries(self, rowptr: Tensor, entries: Tensor) -> "Pattern":
+        """Some of this pattern's entries, in rows of their own."""
+        return Pattern(rowptr, self.col.index_select(0, entries).to(rowptr.dtype), self.shape[1])

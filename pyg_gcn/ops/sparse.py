@@ -12,6 +12,7 @@ from torch import Tensor
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import fits_cpu_kernels, kernels
 from pyg_gcn.ops.buffers import empty
+from pyg_gcn.ops.normalize import check_edges
 from pyg_gcn.ops.pattern import Pattern
 
 _MIN_COMPILED_ENTRIES = 1 << 16  # Smaller graphs never wait for a compiler.
@@ -31,17 +32,25 @@ def spmm(adjacency: Adjacency, x: Tensor, bias: Tensor | None = None) -> Tensor:
             f"Expected features with a row for each of {adjacency.shape[1]} nodes, "
             f"found the shape {list(x.shape)}"
         )
+    if x.device != adjacency.value.device:
+        raise ValueError(
+            f"The features are on {x.device}, but the graph on {adjacency.value.device}"
+        )
+    if bias is not None and (x.dim() > 2 or bias.shape != x.shape[1:]):
+        return spmm(adjacency, x) + bias  # The kernels do not broadcast.
     if x.dim() > 2:
         nodes_first = x.movedim(-2, 0)
         out = spmm(adjacency, nodes_first.flatten(1)).unflatten(1, nodes_first.shape[1:])
-        out = out.movedim(0, -2).contiguous()
-        return out if bias is None else out + bias
+        return out.movedim(0, -2).contiguous()
     adjacency = adjacency.for_features(x.dtype)
     return _Product.apply(x, adjacency.value, bias, adjacency)
 
 
 def pair_dot(x: Tensor, pairs: Tensor) -> Tensor:
     """``(x[pairs[0]] * x[pairs[1]]).sum(1)``, without either gathered matrix."""
+    if x.dim() != 2:
+        raise ValueError(f"Expected a row per node, found the shape {list(x.shape)}")
+    check_edges(pairs, None, len(x), len(x))
     pattern, order = Pattern.from_coo(pairs[0], pairs[1], (len(x), len(x)))
     dots = _SampledDot.apply(x, x, Adjacency(pattern, x.new_empty(len(order))))
     return torch.empty_like(dots).index_copy(0, order.long(), dots)
@@ -55,7 +64,8 @@ class _Product(torch.autograd.Function):
         ctx.adjacency = adjacency
         if ctx.needs_input_grad[1]:
             ctx.save_for_backward(x)
-        return _multiply(adjacency.pattern, value, x.contiguous(), bias)
+        adjacency.pattern.check_values(value)  # The attribute may have been assigned to.
+        return _multiply(adjacency.pattern, value.contiguous(), x.contiguous(), bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -82,7 +92,7 @@ class _SampledDot(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         left, right = ctx.saved_tensors
-        weighted = ctx.adjacency.with_value(grad.contiguous())
+        weighted = ctx.adjacency.with_value(grad)
         return spmm(weighted, right), spmm(weighted.t(), left), None
 
 

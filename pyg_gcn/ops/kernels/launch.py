@@ -35,6 +35,14 @@ def _run_parts(parts: int, arguments: tuple[Any, ...]) -> None:
             _kernel(np.int64(part), parts, *arguments)
 
 
+def _as_argument(argument: Any) -> Any:
+    if not isinstance(argument, torch.Tensor):
+        return argument
+    if not argument.is_contiguous():  # Vector loads count from the first element.
+        raise ValueError(f"Kernels take contiguous tensors, found the strides {argument.stride()}")
+    return as_array(argument)
+
+
 def threaded(function: Any) -> Callable[..., None]:
     """Compiles ``function(part, parts, ...)``. The result takes the rest, and runs every part."""
     # A copy of `_run_parts` under the kernel's name and file: numba cannot cache a closure.
@@ -47,7 +55,7 @@ def threaded(function: Any) -> Callable[..., None]:
         compiled.enable_caching()
 
     def launch(*arguments: Any) -> None:
-        arrays = tuple(as_array(a) if isinstance(a, torch.Tensor) else a for a in arguments)
+        arrays = tuple(_as_argument(argument) for argument in arguments)
         threads = torch.get_num_threads()
         parts = min(threads, numba.config.NUMBA_NUM_THREADS)
         if not is_forked() and getattr(_state, "parts", None) != parts:

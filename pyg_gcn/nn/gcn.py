@@ -144,7 +144,9 @@ class GCN(BasicGNN):
             aggregated: ``blocks[0] @ x``, where the caller has it and there is no input dropout.
         """
         for i, block in enumerate(blocks):
-            x = self.layer(i, x, block, aggregated if i == 0 else None, batch, batch_size)
+            h = self._convolve(i, x, block, aggregated if i == 0 else None)
+            # Only the next layer sees this output, so nothing else can hold its gradient.
+            x = self.activate(i, h, batch, batch_size, reuse_gradient=i < len(blocks) - 1)
         return self.head(x)
 
     def layer(
@@ -157,6 +159,9 @@ class GCN(BasicGNN):
         batch_size: int | None = None,
     ) -> Tensor:
         """One step of :meth:`forward_blocks`."""
+        return self.activate(i, self._convolve(i, x, block, aggregated), batch, batch_size)
+
+    def _convolve(self, i: int, x: Any, block: Adjacency, aggregated: OptTensor) -> Tensor:
         conv = self.convs[i]
         if i == 0:
             x = as_operand(x)
@@ -168,12 +173,21 @@ class GCN(BasicGNN):
             h = ops.linear(aggregated, conv.lin.weight, conv.bias)
         if self.residuals:
             h = ops.linear(_own_rows(x, block), self.residuals[i].weight, h)
-        return self.activate(i, h, batch, batch_size)
+        return h
 
     def activate(
-        self, i: int, h: Tensor, batch: OptTensor = None, batch_size: int | None = None
+        self,
+        i: int,
+        h: Tensor,
+        batch: OptTensor = None,
+        batch_size: int | None = None,
+        *,
+        reuse_gradient: bool = False,
     ) -> Tensor:
-        """What follows convolution ``i`` and its residual. May overwrite ``h``."""
+        """What follows convolution ``i`` and its residual.
+
+        May overwrite ``h``, and with ``reuse_gradient`` the gradient of the result.
+        """
         norm = self.norms[i]
         if i == self.num_layers - 1 and self.jk_mode is None:
             return h
@@ -181,8 +195,7 @@ class GCN(BasicGNN):
         if type(norm) is BatchNorm and not norm.allow_single_element:
             return ops.batch_norm_relu_dropout(h, norm.module, p)
         if type(norm) is torch.nn.Identity:
-            # Nothing else holds this gradient until the last block's output has left the model.
-            return ops.relu_dropout_(h, p, reuse_gradient=i < self.num_layers - 1)
+            return ops.relu_dropout_(h, p, reuse_gradient=reuse_gradient)
         h = norm(h, batch, batch_size) if self.supports_norm_batch else norm(h)
         return ops.dropout(h.relu(), p)  # Some norms need their output for their gradient.
 

@@ -47,14 +47,14 @@ def dropout(x: Tensor | Adjacency, p: float) -> Any:
     return x * mask.view(x.shape)
 
 
-def relu_dropout_(x: Tensor, p: float, reuse_gradient: bool = False) -> Tensor:
+def relu_dropout_(x: Tensor, p: float, *, reuse_gradient: bool = False) -> Tensor:
     """``dropout(relu(x), p)``. May overwrite ``x``, and with ``reuse_gradient`` its gradient."""
     if elementwise_kernels(x):
         return _ReluDropout.apply(x, p, reuse_gradient)
     return dropout(x.relu_(), p)
 
 
-def gate(grad: Tensor, out: Tensor, factor: float, in_place: bool = False) -> Tensor:
+def gate(grad: Tensor, out: Tensor, factor: float, *, in_place: bool = False) -> Tensor:
     """The gradient of ReLU and dropout, for which their output is its own mask."""
     grad = grad.contiguous()
     if torch.is_grad_enabled() or not (compiled := elementwise_kernels(grad)):
@@ -91,4 +91,4 @@ class _ReluDropout(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (out,) = ctx.saved_tensors
-        return gate(grad, out, ctx.factor, ctx.reuse_gradient), None, None
+        return gate(grad, out, ctx.factor, in_place=ctx.reuse_gradient), None, None

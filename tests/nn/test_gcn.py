@@ -6,8 +6,8 @@ import torch.nn.functional as F
 import torch_geometric.nn as pyg
 from torch.testing import assert_close
 
-from pyg_gcn import GCN, MaxReadout, MeanReadout, SumReadout
-from tests.graphs import output_and_gradients, random_graph
+from pyg_gcn import GCN, Adjacency, MaxReadout, MeanReadout, SumReadout
+from tests.graphs import large_graph, output_and_gradients, random_graph
 
 EDGES, WEIGHT = random_graph(0, 40, 150, torch.float32)
 
@@ -64,6 +64,15 @@ def test_derivatives_through_dropout(each_kernel, norm):
     x = torch.randn(40, 2).double().requires_grad_()
     assert torch.autograd.gradcheck(call, x, fast_mode=True)
     assert torch.autograd.gradgradcheck(call, x, fast_mode=True)
+
+
+def test_a_gradient_that_the_caller_holds_is_not_overwritten():
+    model, (x, edges) = GCN(64, 64, 2), large_graph()
+    adjacency = Adjacency.from_edge_index(edges, None, len(x))
+    skip, direction = torch.zeros_like(x, requires_grad=True), torch.ones_like(x)
+    (model.layer(0, x, adjacency) + skip).backward(direction)
+    assert skip.grad.eq(1).all()
+    assert direction.eq(1).all()
 
 
 def test_layerwise_inference_keeps_the_residual():

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import Module, Parameter
+from torch.nn.modules import module as every_module
 from torch_geometric.nn.aggr import SumAggregation
 from torch_geometric.nn.conv import MessagePassing
 from torch_geometric.nn.dense.linear import Linear
@@ -35,6 +36,10 @@ def has_hooks(module: Module) -> bool:
         or module._forward_pre_hooks
         or module._backward_hooks
         or module._backward_pre_hooks
+        or every_module._global_forward_hooks
+        or every_module._global_forward_pre_hooks
+        or every_module._global_backward_hooks
+        or every_module._global_backward_pre_hooks
     )
 
 
@@ -173,7 +178,7 @@ class GCNConv(MessagePassing):
             return False
         if self.aggr not in ("add", "sum") or any(getattr(self, name) for name in _HOOKS):
             return False
-        if any(name in self.__dict__ for name in _STEPS):
+        if has_hooks(self.aggr_module) or any(name in self.__dict__ for name in _STEPS):
             return False
         kind = type(self)
         return kind is GCNConv or (

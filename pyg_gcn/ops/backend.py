@@ -35,8 +35,10 @@ def is_transformed() -> bool:
 
 
 def is_eager() -> bool:
-    """Whether tensors hold real values: no tracer, compiler or transform is active."""
-    return not (torch.compiler.is_compiling() or torch.jit.is_tracing() or is_transformed())
+    """Whether no tracer, compiler, transform or dispatch mode needs to see each operator."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or is_transformed():
+        return False
+    return torch._C._len_torch_dispatch_stack() == 0
 
 
 def has_sparse_product(x: Tensor) -> bool:

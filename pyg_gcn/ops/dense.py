@@ -36,7 +36,7 @@ def linear(x: Tensor | Adjacency, weight: Tensor, start: Tensor | None = None) -
         if start is None or start.dim() == 1:
             return spmm(x, weight.t(), start)
         return spmm(x, weight.t()).add_(start)
-    if is_eager() and _is_tall(x, weight) and _fits_kernel(start, x, weight):
+    if _is_tall(x, weight) and _fits_kernel(start, x, weight):
         return _Linear.apply(x, weight, start)
     return F.linear(x, weight, start)
 
@@ -49,7 +49,8 @@ def _has_wide_registers() -> bool:
 
 def _is_tall(x: Tensor, weight: Tensor) -> bool:
     return (
-        x.dim() == weight.dim() == 2
+        is_eager()
+        and x.dim() == weight.dim() == 2
         and x.size(0) >= _MIN_ROWS
         and x.size(0) * weight.numel() >= _MIN_WORK
         and max(weight.shape) <= _MAX_SIDE

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pyg_gcn.ops.adjacency import Adjacency
-from pyg_gcn.ops.backend import fits_cpu_kernels, kernels
+from pyg_gcn.ops.backend import fits_cpu_kernels, is_eager, kernels
 from pyg_gcn.ops.buffers import empty
 from pyg_gcn.ops.normalize import check_edges
 from pyg_gcn.ops.pattern import Pattern
@@ -101,10 +101,10 @@ def _kernels_for(pattern: Pattern, x: Tensor) -> Any:
     if x.is_cuda:
         # cuSPARSE stays the default until the Triton kernel has beaten it on real hardware.
         wanted = os.environ.get("PYG_GCN_CUDA_KERNEL") == "triton"
-        return kernels("triton_sparse") if wanted else None
+        return kernels("triton_sparse") if wanted and is_eager() else None
     entries = pattern.col.numel()
     is_large = entries >= _MIN_COMPILED_ENTRIES and entries * x.size(1) >= _MIN_COMPILED_WORK
-    return kernels("sparse") if is_large and fits_cpu_kernels(x) else None
+    return kernels("sparse") if is_large and fits_cpu_kernels(x) and is_eager() else None
 
 
 def _multiply(pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None) -> Tensor:

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import warnings
 from typing import Any
 
 import torch
@@ -14,18 +15,31 @@ from torch.utils.dlpack import to_dlpack
 Array = NDArray[Any]
 
 _FIRST_PROCESS = os.getpid()
+_warned_topics: set[str] = set()
 
 
 def is_forked() -> bool:
     return os.getpid() != _FIRST_PROCESS
 
 
+def warn_once(topic: str, message: str) -> None:
+    if topic not in _warned_topics:
+        _warned_topics.add(topic)
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
 @functools.cache
 def kernels(name: str) -> Any:
-    """The module ``ops.kernels.<name>``, or ``None`` where its compiler is not installed."""
+    """The module ``ops.kernels.<name>``, or ``None`` where its compiler does not work."""
     try:
         return importlib.import_module(f"pyg_gcn.ops.kernels.{name}")
-    except ImportError:
+    except Exception as error:  # A broken compiler raises more than ImportError.
+        compiler = "Triton" if name.startswith("triton") else "numba"
+        warn_once(
+            compiler,
+            f"pyg_gcn cannot use {compiler} ({type(error).__name__}: {error}), "
+            "so it runs on torch's operators, which can be slower on large graphs",
+        )
         return None
 
 

@@ -50,9 +50,12 @@ def test_works_without_numba(compiled_kernels, monkeypatch):
     for name in ("sparse", "dense", "elementwise"):
         monkeypatch.setitem(sys.modules, f"pyg_gcn.ops.kernels.{name}", None)
     backend.kernels.cache_clear()
+    monkeypatch.setattr(backend, "_warned_topics", set(), raising=False)
     clear_cache()
     try:
-        assert_close(output_and_gradients(model, *inputs), expected, atol=1e-4, rtol=1e-4)
+        with pytest.warns(RuntimeWarning, match="cannot use numba") as warnings:
+            assert_close(output_and_gradients(model, *inputs), expected, atol=1e-4, rtol=1e-4)
+        assert len(warnings) == 1
         assert backend.kernels("sparse") is None
     finally:
         backend.kernels.cache_clear()

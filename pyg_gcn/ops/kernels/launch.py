@@ -1,6 +1,5 @@
 """Compiles numba kernels, and runs them on torch's number of threads."""
 
-import contextlib
 import threading
 from collections.abc import Callable
 from types import FunctionType
@@ -11,6 +10,10 @@ import numpy as np
 import torch
 
 from pyg_gcn.ops.backend import as_array, is_forked
+from pyg_gcn.ops.kernels.disk_cache import enable_disk_cache, source_digest
+
+if numba.config.DISABLE_JIT:  # The kernels' vector operations do not exist in plain Python.
+    raise ImportError("NUMBA_DISABLE_JIT is set")
 
 # numba's fallback thread pool aborts the process on concurrent launches.
 _pool_lock = threading.Lock()
@@ -49,10 +52,9 @@ def threaded(function: Any) -> Callable[..., None]:
     code = _run_parts.__code__.replace(co_filename=function.__code__.co_filename)
     scope = {**globals(), "_kernel": helper(function), "__name__": function.__module__}
     runner = FunctionType(code, scope)
-    runner.__qualname__ = f"{function.__name__}_parts"
+    runner.__qualname__ = f"{function.__name__}_{source_digest()}"  # Names its cache files.
     compiled = numba.njit(parallel=True, no_cfunc_wrapper=True, **_OPTIONS)(runner)
-    with contextlib.suppress(RuntimeError):  # No cache folder is writable.
-        compiled.enable_caching()
+    enable_disk_cache(compiled)
 
     def launch(*arguments: Any) -> None:
         arrays = tuple(_as_argument(argument) for argument in arguments)

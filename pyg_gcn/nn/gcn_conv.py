@@ -11,10 +11,11 @@ from torch_geometric.nn.aggr import SumAggregation
 from torch_geometric.nn.conv import MessagePassing
 from torch_geometric.nn.dense.linear import Linear
 from torch_geometric.nn.inits import zeros
-from torch_geometric.typing import Adj, OptTensor, Size, SparseTensor
+from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size, SparseTensor
 from torch_geometric.utils import is_sparse, spmm
 
 from pyg_gcn import ops
+from pyg_gcn.nn.cached_graph import CachedAttribute, note_graph
 from pyg_gcn.nn.graph_input import check_matrix_input, graph_shape, to_adjacency, to_edges
 from pyg_gcn.ops import Adjacency, Normalization
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
@@ -58,7 +59,8 @@ class GCNConv(MessagePassing):
         out_channels: Outputs per node.
         improved: Weigh added loops 2. As in PyG, this has no effect on an unweighted
             ``edge_index``; ``self_loop_weight=2`` always has.
-        cached: Has no effect: every graph is cached, and never goes stale.
+        cached: Changes no number: every graph is cached, and never goes stale. As PyG would
+            ignore a second graph, the layer warns once when it is given one.
         add_self_loops: Whether to add self loops. Follows ``normalize`` by default.
         normalize: ``False`` uses the adjacency matrix as it is.
         bias: Whether to learn :math:`\mathbf{b}`.
@@ -75,6 +77,8 @@ class GCNConv(MessagePassing):
     """
 
     self_loop_weight: float | None
+    _cached_edge_index: OptPairTensor | None = CachedAttribute()  # type: ignore[assignment]
+    _cached_adj_t: SparseTensor | None = CachedAttribute()
 
     def __init__(
         self,
@@ -100,9 +104,9 @@ class GCNConv(MessagePassing):
             )
         if not normalize and (add_self_loops or normalization is not None):
             raise ValueError(
-                "normalize=False uses the graph as it is, so it cannot be combined with "
-                "'add_self_loops' or 'normalization'. For self loops without scaling, "
-                "pass normalization='none' alone"
+                f"'{type(self).__name__}' with normalize=False uses the graph as it is, so it "
+                "does not support adding self-loops or a 'normalization'. For self loops without "
+                "scaling, pass normalization='none' alone"
             )
         if self_loop_weight is not None and not add_self_loops:
             raise ValueError("Found 'self_loop_weight', but no self loops are added")
@@ -132,6 +136,8 @@ class GCNConv(MessagePassing):
         super().reset_parameters()
         self.lin.reset_parameters()
         zeros(self.bias)
+        self._cached_edge_index = None
+        self._cached_adj_t = None
 
     def forward(self, x: Tensor, edge_index: Adj, edge_weight: OptTensor = None) -> Tensor:
         size: Size = None
@@ -145,6 +151,8 @@ class GCNConv(MessagePassing):
             if fused is not None:
                 return fused
             size = self._shape(x, edge_index)[::-1]
+            if self.cached and self.normalize and is_eager() and has_sparse_product(x):
+                self.adjacency(x, edge_index, edge_weight)  # Notes the graph.
 
         h = self.lin(x)
         graph, weight = self._edges(x, edge_index, edge_weight)
@@ -170,7 +178,10 @@ class GCNConv(MessagePassing):
             check_matrix_input(edge_weight, self.flow)
             return edge_index
         shape, rule = self._shape(x, edge_index), self._rule(edge_index, edge_weight)
-        return to_adjacency(edge_index, edge_weight, shape, rule, x.dtype, self.flow)
+        adjacency = to_adjacency(edge_index, edge_weight, shape, rule, x.dtype, self.flow)
+        if self.cached and self.normalize:
+            note_graph(self, adjacency, was_sparse_tensor=isinstance(edge_index, SparseTensor))
+        return adjacency
 
     def is_plain_sum(self) -> bool:
         """Whether one sparse product can stand in for ``propagate``, unnoticed."""

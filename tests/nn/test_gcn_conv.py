@@ -206,7 +206,8 @@ def test_improved_without_weights_warns_once():
 def test_cached_is_never_stale():
     conv, edges = unit_layer(cached=True), torch.tensor(P)
     assert is_about(conv(X, edges), B)
-    assert is_about(conv(X, torch.tensor([[0, 2], [2, 0]])), [2, 2, 2])
+    with pytest.warns(UserWarning, match="cached=True"):
+        assert is_about(conv(X, torch.tensor([[0, 2], [2, 0]])), [2, 2, 2])
     assert is_about(conv(X, edges, torch.tensor([5.0, 5, 1, 1])), [1.7097, 1.859, 2.0345])
     weight = torch.ones(4, requires_grad=True)
     first, second = (torch.autograd.grad(conv(X, edges, weight).sum(), weight) for _ in range(2))
@@ -245,6 +246,11 @@ def test_bad_graphs_are_named(path, graph, weight, error, message):
 def test_contradicting_arguments_raise(options):
     with pytest.raises(ValueError, match=r"normaliz|self_loop_weight"):
         GCNConv(1, 1, **options)
+
+
+def test_self_loops_without_normalising_raise_in_pygs_words():
+    with pytest.raises(ValueError, match="does not support adding self-loops"):
+        GCNConv(16, 32, normalize=False, add_self_loops=True)
 
 
 @both_paths

@@ -49,8 +49,6 @@ def _is_same_matrix(first: Adjacency, second: Adjacency) -> bool:
     """Up to rounding, the order of the edges, the type and the device."""
     if first is second:
         return True
-    if first.shape != second.shape:
-        return False
     if first.pattern is second.pattern:
         return _are_close(first.value, second.value)
     one, other = first.to_sparse_coo().cpu(), second.to_sparse_coo().cpu()

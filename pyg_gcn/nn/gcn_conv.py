@@ -95,7 +95,8 @@ class GCNConv(MessagePassing):
         **kwargs: Any,
     ) -> None:
         kwargs.setdefault("aggr", "add")
-        super().__init__(**kwargs)
+        # Not `super()`, which in an accelerated layer is PyG's layer.
+        MessagePassing.__init__(self, **kwargs)
         if add_self_loops is None:
             add_self_loops = normalize
         if normalization not in (None, "sym", "row", "none"):
@@ -133,7 +134,7 @@ class GCNConv(MessagePassing):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        super().reset_parameters()
+        MessagePassing.reset_parameters(self)
         self.lin.reset_parameters()
         zeros(self.bias)
         self._cached_edge_index = None

@@ -4,31 +4,63 @@ from typing import Any, TypeVar
 
 import torch
 import torch_geometric.nn
+from torch_geometric.nn.conv import MessagePassing
+from torch_geometric.utils import is_sparse
+from torch_geometric.utils.num_nodes import maybe_num_nodes
 
-from pyg_gcn.nn.gcn_conv import GCNConv
+from pyg_gcn.nn import gcn_conv
+from pyg_gcn.nn.cached_graph import note_graph
+from pyg_gcn.nn.graph_input import to_edges
+from pyg_gcn.ops import AS_IT_IS, Adjacency
 
 Model = TypeVar("Model", bound=torch.nn.Module)
+
+
+class GCNConv(gcn_conv.GCNConv, torch_geometric.nn.GCNConv):
+    """An accelerated layer: all of its code is ours, but it still is an instance of PyG's class."""
+
+    # Or PyG would take a parent's generated `propagate`, which cannot explain, for the plain one.
+    propagate = MessagePassing.propagate
+    # PyG reads the next line from the source, and skips parents of the same name.
+    # propagate_type: (x: Tensor, edge_weight: OptTensor)
 
 
 def accelerate(model: Model) -> Model:
     """Turns each PyG ``GCNConv`` in ``model`` into :class:`~pyg_gcn.GCNConv`, and returns it.
 
     Each layer stays the same object with a new class, so its parameters, hooks and every reference
-    to it survive. Subclasses of PyG's layer are left alone.
+    to it survive. It is an instance of both classes. Subclasses of PyG's layer are left alone.
     """
-    layer: Any
     for layer in model.modules():
-        if type(layer) is not torch_geometric.nn.GCNConv:
-            continue
-        with torch.device("meta"):  # Draws no random numbers.
-            template = GCNConv(1, 1)
-        explain, pieces = layer.explain, layer.decomposed_layers
-        layer.explain, layer.decomposed_layers = None, 1
-        state = vars(layer)
-        for name in ("_cached_edge_index", "_cached_adj_t", "propagate", "inspector"):
-            state.pop(name, None)
-        state.update(vars(template) | state)
-        layer.__class__ = GCNConv
-        # These setters bind `propagate` to the layer, so they run again for the new class.
-        layer.explain, layer.decomposed_layers = explain, pieces
+        if type(layer) is torch_geometric.nn.GCNConv:
+            _change_class(layer)
     return model
+
+
+def _change_class(layer: Any) -> None:
+    with torch.device("meta"):  # Draws no random numbers.
+        template = GCNConv(1, 1)
+    _take_over_cache(layer)
+    explain, pieces = layer.explain, layer.decomposed_layers
+    layer.explain, layer.decomposed_layers = None, 1
+    state = vars(layer)
+    for name in ("_cached_edge_index", "_cached_adj_t", "propagate", "inspector"):
+        state.pop(name, None)
+    state.update(vars(template) | state)
+    layer.__class__ = GCNConv
+    # These setters bind `propagate` to the layer, so they run again for the new class.
+    layer.explain, layer.decomposed_layers = explain, pieces
+
+
+def _take_over_cache(layer: Any) -> None:
+    """A graph that PyG's layer has cached counts as the first, so that another one warns."""
+    if layer._cached_adj_t is not None:
+        graph, weight = layer._cached_adj_t, None
+    elif layer._cached_edge_index is not None:
+        graph, weight = layer._cached_edge_index
+    else:
+        return
+    edge_index, weight = to_edges(graph, None if is_sparse(graph) else weight, layer.flow)
+    num_nodes = maybe_num_nodes(edge_index)
+    adjacency = Adjacency.from_edge_index(edge_index, weight, num_nodes, AS_IT_IS)
+    note_graph(layer, adjacency, was_sparse_tensor=layer._cached_adj_t is not None)

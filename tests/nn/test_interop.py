@@ -9,6 +9,7 @@ import torch
 import torch_geometric.nn as pyg
 from torch.testing import assert_close
 from torch_geometric.explain import Explainer, GNNExplainer
+from torch_geometric.explain.algorithm.utils import set_masks
 
 from pyg_gcn import GCN, GCNConv, accelerate
 from pyg_gcn.ops import cache, clear_cache
@@ -190,7 +191,7 @@ def test_accelerate_keeps_everything_but_the_class():
     expected, parameters, state = model(X, EDGES), list(model.parameters()), torch.get_rng_state()
 
     assert accelerate(model) is model
-    assert [type(conv) for conv in (model[0], model[1], model[2])] == [GCNConv, GCNConv, Custom]
+    assert [isinstance(model[i], GCNConv) for i in range(3)] == [True, True, False]
     assert all(a is b for a, b in zip(parameters, model.parameters(), strict=True))
     assert torch.equal(state, torch.get_rng_state())
     assert_close(model(X, EDGES), expected)
@@ -198,3 +199,41 @@ def test_accelerate_keeps_everything_but_the_class():
     handle.remove()
     assert shared.is_plain_sum()
     assert_close(torch.jit.script(shared)(X, EDGES), shared(X, EDGES))
+
+
+def test_an_accelerated_layer_is_an_instance_of_both_classes():
+    assert not issubclass(GCNConv, pyg.GCNConv)
+    theirs = pyg.GCNConv(3, 4)
+    ours = accelerate(copy.deepcopy(theirs))
+    for conv in (ours, accelerate(ours), copy.deepcopy(ours), pickle.loads(pickle.dumps(ours))):
+        assert isinstance(conv, pyg.GCNConv)
+        assert isinstance(conv, GCNConv)
+        assert conv.is_plain_sum()
+        assert repr(conv) == repr(theirs)
+        assert_close(conv.state_dict(), theirs.state_dict())
+        assert_close(conv(X, EDGES, WEIGHT), theirs(X, EDGES, WEIGHT))
+        assert_close(torch.jit.script(conv)(X, EDGES), theirs(X, EDGES))
+
+    for conv in (ours, theirs):
+        torch.manual_seed(3)
+        conv.reset_parameters()
+    assert torch.equal(ours.lin.weight, theirs.lin.weight)
+
+
+def test_an_accelerated_layer_takes_an_explainers_mask():
+    GCNConv(1, 1)  # PyG generates code for a class when it is first used.
+    theirs, distinct = pyg.GCNConv(3, 4), EDGES[:, EDGES[0] != EDGES[1]]
+    ours, mask = accelerate(copy.deepcopy(theirs)), torch.randn(distinct.size(1))
+    for conv in (ours, theirs):
+        set_masks(conv, mask, distinct)
+    assert_close(ours(X, distinct), theirs(X, distinct))
+
+
+@pytest.mark.parametrize("options", [{}, {"add_self_loops": False, "flow": "target_to_source"}])
+def test_a_graph_cached_before_accelerate_counts_as_the_first(options):
+    conv = pyg.GCNConv(3, 4, cached=True, **options)
+    expected = conv(X, EDGES)
+    same, other = accelerate(copy.deepcopy(conv)), accelerate(conv)
+    assert_close(same(X, EDGES), expected)
+    with pytest.warns(UserWarning, match="cached=True"):
+        other(X, EDGES[:, :5])

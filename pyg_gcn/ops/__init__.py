@@ -7,9 +7,11 @@ from pyg_gcn.ops.convolve import convolve
 from pyg_gcn.ops.dense import linear
 from pyg_gcn.ops.dropout import dropout, relu_dropout_
 from pyg_gcn.ops.normalize import Normalization
+from pyg_gcn.ops.sampling import ALL_NEIGHBOURS, neighbourhood
 from pyg_gcn.ops.sparse import pair_dot, spmm
 
 __all__ = [
+    "ALL_NEIGHBOURS",
     "AS_IT_IS",
     "Adjacency",
     "Normalization",
@@ -18,6 +20,7 @@ __all__ = [
     "convolve",
     "dropout",
     "linear",
+    "neighbourhood",
     "pair_dot",
     "relu_dropout_",
     "spmm",

@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 import torch
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from torch import Tensor
 from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
@@ -80,3 +80,10 @@ def alias(tensor: Tensor) -> Tensor:
 def as_array(tensor: Tensor) -> Array:
     # `.numpy()` leaves a storage unresizable for good, and `np.from_dlpack` can be read-only.
     return alias(tensor).numpy()
+
+
+def from_array(array: Array, dtype: DTypeLike) -> Tensor:
+    """Shares the array's memory, unless it is strided, read-only or of another type."""
+    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.writeable):
+        array = array.astype(dtype, order="C")
+    return torch.from_numpy(array)

@@ -143,3 +143,18 @@ def normalize_edges(
     if rule.scaling != "none":
         weight = _scaled(source, target, weight, num_nodes, rule.scaling)
     return source, target, weight
+
+
+def edge_origins(edge_index: Tensor, num_nodes: int, rule: Normalization) -> Tensor:
+    """For each result of :func:`normalize_edges`, its column in ``edge_index``, or -1.
+
+    Several loops on one node become one entry, which names the last of them.
+    """
+    columns = torch.arange(edge_index.size(1), device=edge_index.device)
+    if rule.loops == "none":
+        return columns
+    is_loop = edge_index[0] == edge_index[1]
+    loops = columns.new_full((num_nodes,), -1)
+    if rule.loops != "replace":
+        loops = loops.scatter_reduce(0, edge_index[0, is_loop].long(), columns[is_loop], "amax")
+    return torch.cat([columns[~is_loop], loops])

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from pyg_gcn.ops.backend import Array, as_array
+from pyg_gcn.ops.backend import Array, as_array, from_array
 
 
 def index_dtype(*sizes: int) -> torch.dtype:
@@ -35,7 +35,10 @@ def _sorted_on_device(row: Tensor, col: Tensor, num_rows: int) -> list[Tensor]:
 
 
 class Pattern:
-    """``col[rowptr[i]:rowptr[i + 1]]`` are the columns of row ``i``. Indices are not checked."""
+    """``col[rowptr[i]:rowptr[i + 1]]`` are the columns of row ``i``.
+
+    Kernels trust these indices, so only ``ops`` builds a pattern, from input that it has checked.
+    """
 
     def __init__(self, rowptr: Tensor, col: Tensor, num_cols: int) -> None:
         self.rowptr = rowptr
@@ -57,6 +60,25 @@ class Pattern:
         else:
             rowptr, order, col = _sorted_on_device(row, col, shape[0])
         return cls(rowptr, col, shape[1]), order
+
+    @classmethod
+    def from_csr(cls, rowptr: Array, col: Array, shape: tuple[int, int]) -> "Pattern":
+        """Checks arrays from outside, which SciPy does not do in full, and shares their memory."""
+        if not all(array.ndim == 1 and array.dtype.kind in "iu" for array in (rowptr, col)):
+            raise ValueError("The sparse matrix is damaged: its indices are not integer vectors")
+        spans_entries = len(rowptr) == shape[0] + 1 and rowptr[0] == 0 and rowptr[-1] == len(col)
+        if not spans_entries or (rowptr[1:] < rowptr[:-1]).any():
+            raise ValueError(
+                f"The sparse matrix is damaged: its 'indptr' should be {shape[0] + 1} numbers "
+                f"that rise from 0 to {len(col)}"
+            )
+        if len(col) > 0 and (col.min() < 0 or col.max() >= shape[1]):
+            raise ValueError(
+                f"The sparse matrix is damaged: its 'indices' run from {col.min()} to "
+                f"{col.max()}, but it has {shape[1]} columns"
+            )
+        dtype = np.int32 if index_dtype(*shape, len(col)) == torch.int32 else np.int64
+        return cls(from_array(rowptr, dtype), from_array(col, dtype), shape[1])
 
     def check_values(self, value: Tensor) -> None:
         if value.shape != self.col.shape or value.device != self.col.device:

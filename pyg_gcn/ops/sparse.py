@@ -71,7 +71,7 @@ class _Product(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         for_x, for_value, for_bias, _ = ctx.needs_input_grad
         return (
-            spmm(ctx.adjacency.t(), grad) if for_x else None,
+            spmm(ctx.adjacency.t(keep_edges=False), grad) if for_x else None,
             _SampledDot.apply(grad, *ctx.saved_tensors, ctx.adjacency) if for_value else None,
             grad.sum(0) if for_bias else None,
             None,
@@ -93,7 +93,7 @@ class _SampledDot(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         left, right = ctx.saved_tensors
         weighted = ctx.adjacency.with_value(grad)
-        return spmm(weighted, right), spmm(weighted.t(), left), None
+        return spmm(weighted, right), spmm(weighted.t(keep_edges=False), left), None
 
 
 def _kernels_for(pattern: Pattern, x: Tensor) -> Any:

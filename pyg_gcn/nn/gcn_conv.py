@@ -77,7 +77,7 @@ class GCNConv(MessagePassing):
     """
 
     self_loop_weight: float | None
-    _cached_edge_index: OptPairTensor | None = CachedAttribute()  # type: ignore[assignment]
+    _cached_edge_index: OptPairTensor | None = CachedAttribute()
     _cached_adj_t: SparseTensor | None = CachedAttribute()
 
     def __init__(

@@ -88,7 +88,8 @@ def empty(*shape: int, dtype: torch.dtype) -> Tensor:
     buffer = _take(size)
     # `torch.save` writes a whole storage, so no earlier result may linger behind this one.
     ctypes.memset(buffer.storage.data_ptr() + size, 0, buffer.storage.nbytes() - size)
-    tensor = torch.empty(0, dtype=dtype, device="cpu").set_(buffer.storage, 0, shape)
+    tensor = torch.empty(0, dtype=dtype, device="cpu")
+    tensor.set_(buffer.storage, 0, shape, ())  # No strides means contiguous.
     if size <= _MAX_KEPT_BYTES:
         weakref.finalize(tensor, _keep, buffer).atexit = False
     return tensor

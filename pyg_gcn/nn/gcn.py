@@ -14,9 +14,12 @@ from torch_geometric.typing import Adj, OptTensor
 
 from pyg_gcn import ops
 from pyg_gcn.nn.gcn_conv import GCNConv, has_hooks
+from pyg_gcn.nn.layer_input import Aggregated, LayerInput, PlainInput
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
 from pyg_gcn.ops.dense import as_operand
+
+Blocks = Adjacency | Sequence[Adjacency]  # One relation, or a matrix for each.
 
 
 class GCN(BasicGNN):
@@ -130,50 +133,60 @@ class GCN(BasicGNN):
 
     def forward_blocks(
         self,
-        x: Any,
-        blocks: Sequence[Adjacency],
-        aggregated: OptTensor = None,
+        x: Tensor | Adjacency | LayerInput,
+        blocks_per_layer: Sequence[Blocks],
         batch: OptTensor = None,
         batch_size: int | None = None,
     ) -> Tensor:
-        """The fused forward pass of a ReLU model, with a matrix of its own for each layer.
+        """The fused forward pass of a ReLU model, with matrices of its own for each layer.
+
+        The blocks' values are used as they are, and may require gradients.
 
         Args:
-            x: The features of the first block's columns.
-            blocks: Each block's columns are the rows of the one before.
-            aggregated: ``blocks[0] @ x``, where the caller has it and there is no input dropout.
+            x: The features of the first layer's columns.
+            blocks_per_layer: What :meth:`layer` takes. Each layer's columns are the rows of the
+                one before.
         """
-        for i, block in enumerate(blocks):
-            h = self._convolve(i, x, block, aggregated if i == 0 else None)
-            # Only the next layer sees this output, so nothing else can hold its gradient.
-            x = self.activate(i, h, batch, batch_size, reuse_gradient=i < len(blocks) - 1)
+        for i, blocks in enumerate(blocks_per_layer):
+            # Only the next layer sees an inner output, so nothing else can hold its gradient.
+            is_inner = i < len(blocks_per_layer) - 1
+            h = self._convolve(i, x, blocks)
+            x = self.activate(i, h, batch, batch_size, reuse_gradient=is_inner)
         return self.head(x)
 
     def layer(
         self,
         i: int,
-        x: Any,
-        block: Adjacency,
-        aggregated: OptTensor = None,
+        x: Tensor | Adjacency | LayerInput,
+        blocks: Blocks,
         batch: OptTensor = None,
         batch_size: int | None = None,
     ) -> Tensor:
-        """One step of :meth:`forward_blocks`."""
-        return self.activate(i, self._convolve(i, x, block, aggregated), batch, batch_size)
+        """One step of :meth:`forward_blocks`.
 
-    def _convolve(self, i: int, x: Any, block: Adjacency, aggregated: OptTensor) -> Tensor:
+        ``blocks`` has a matrix per relation, all with the same rows and columns. They share the
+        layer's weights, so their products add up.
+        """
+        return self.activate(i, self._convolve(i, x, blocks), batch, batch_size)
+
+    def _convolve(self, i: int, x: Tensor | Adjacency | LayerInput, blocks: Blocks) -> Tensor:
+        """Convolution ``i`` and its residual."""
+        first, *others = _relations(blocks)
+        if others and isinstance(x, Aggregated):
+            raise ValueError(f"'Aggregated' holds one relation, but found {1 + len(others)} blocks")
+        if not isinstance(x, LayerInput):
+            x = PlainInput(self._drop_input(x) if i == 0 else x)
         conv = self.convs[i]
-        if i == 0:
-            x = as_operand(x)
-            if self.input_dropout.training:
-                x = ops.dropout(x, self.input_dropout.p)
-        if aggregated is None:
-            h = ops.convolve(block, x, conv.lin.weight, conv.bias)
-        else:
-            h = ops.linear(aggregated, conv.lin.weight, conv.bias)
+        h = x.convolve(first, conv.lin.weight, conv.bias)
+        for block in others:
+            h = h.add_(x.convolve(block, conv.lin.weight, None))
         if self.residuals:
-            h = ops.linear(_own_rows(x, block), self.residuals[i].weight, h)
+            h = ops.linear(x.own_rows(first), self.residuals[i].weight, h)
         return h
+
+    def _drop_input(self, x: Tensor | Adjacency) -> Tensor | Adjacency:
+        p = self.input_dropout.p if self.input_dropout.training else 0.0
+        return ops.dropout(as_operand(x), p)
 
     def activate(
         self,
@@ -188,6 +201,11 @@ class GCN(BasicGNN):
 
         May overwrite ``h``, and with ``reuse_gradient`` the gradient of the result.
         """
+        if not self._has_relu_blocks():
+            raise ValueError(
+                "A pass over blocks needs act='relu', act_first=False, and jk=None or 'last'. "
+                "Call any other model itself, with an 'Adjacency' for 'edge_index'"
+            )
         norm = self.norms[i]
         if i == self.num_layers - 1 and self.jk_mode is None:
             return h
@@ -207,11 +225,14 @@ class GCN(BasicGNN):
         """The linear head of ``jk="last"``, if there is one."""
         return ops.linear(x, self.lin.weight, self.lin.bias) if hasattr(self, "lin") else x
 
+    def _has_relu_blocks(self) -> bool:
+        return type(self.act) is torch.nn.ReLU and not self.act_first and not hasattr(self, "jk")
+
     def _can_fuse(self, x: Any) -> bool:
         """Whether the fused pass gives what calling each submodule would."""
         if not (is_eager() and has_sparse_product(x) and x.dim() == 2):
             return False
-        if type(self.act) is not torch.nn.ReLU or self.act_first or hasattr(self, "jk"):
+        if not self._has_relu_blocks():
             return False
         if x.requires_grad and x.layout != torch.strided:
             return False
@@ -247,15 +268,10 @@ def _graph_settings(conv: GCNConv) -> tuple[Any, ...]:
     return conv.normalize, conv.normalization, conv.flow, conv.node_dim, *loops
 
 
-def _own_rows(x: Tensor | Adjacency, block: Adjacency) -> Tensor | Adjacency:
-    if block.targets is None:
-        if block.shape[0] != block.shape[1]:
-            raise ValueError(
-                f"A residual needs each row's own features, but a matrix of shape "
-                f"{list(block.shape)} does not say which columns those are. "
-                "Cut the block out of the whole graph with 'select_rows'"
-            )
-        return x
-    if isinstance(x, Adjacency):
-        return x.select_rows(block.targets)
-    return x.index_select(0, block.targets)
+def _relations(blocks: Blocks) -> Sequence[Adjacency]:
+    if isinstance(blocks, Adjacency):
+        return [blocks]
+    shapes = [block.shape for block in blocks]
+    if len(set(shapes)) != 1:
+        raise ValueError(f"Expected a block per relation, all of one shape, found {shapes}")
+    return blocks

@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+OLDEST := .venv-oldest
 
-.PHONY: demo test lint install
+.PHONY: demo test test-oldest lint install
 
 demo: $(READY)
 	$(BIN)/pyg-gcn train configs/karate.yaml
 
 test: $(READY)
 	$(BIN)/pytest
+
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/pytest
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -20,4 +24,11 @@ install: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# What users install, each at its lower bound. pip picks test tools that fit beside them.
+$(OLDEST)/.installed: pyproject.toml scripts/lower_bounds.py
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python scripts/lower_bounds.py > $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/pip install --quiet --constraint $(OLDEST)/bounds.txt --editable '.[dev]'
 	touch $@

@@ -20,6 +20,7 @@ from pyg_gcn.ops.backend import has_sparse_product, is_eager
 from pyg_gcn.ops.dense import as_operand
 
 Blocks = Adjacency | Sequence[Adjacency]  # One relation, or a matrix for each.
+OptCounts = list[int] | None  # One object: `torch.fx` 2.7 fails on two equal unions.
 
 
 class GCN(BasicGNN):
@@ -87,8 +88,8 @@ class GCN(BasicGNN):
         edge_attr: OptTensor = None,
         batch: OptTensor = None,
         batch_size: int | None = None,
-        num_sampled_nodes_per_hop: list[int] | None = None,
-        num_sampled_edges_per_hop: list[int] | None = None,
+        num_sampled_nodes_per_hop: OptCounts = None,
+        num_sampled_edges_per_hop: OptCounts = None,
     ) -> Tensor:
         """Takes what PyG's ``GCN`` takes, and an ``Adjacency`` in place of ``edge_index``."""
         if not torch.jit.is_scripting():

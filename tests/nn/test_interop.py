@@ -64,6 +64,7 @@ def test_compile_keeps_the_fast_product(module):
         assert_close(found, output_and_gradients(module, x, edges))
 
 
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)  # Not implied in torch 2.7.
 def test_compile_with_learnable_weights():
     conv = GCNConv(3, 4)
     compiled = torch.compile(conv, fullgraph=True, dynamic=True, backend="aot_eager")

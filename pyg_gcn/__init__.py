@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pyg_gcn.config.schema import Config
     from pyg_gcn.errors import InputError
-    from pyg_gcn.interop.convert import from_networkx, to_networkx
-    from pyg_gcn.interop.networkx_dataset import LouvainLabels, NetworkXDataset
+    from pyg_gcn.interop.from_networkx import from_networkx
+    from pyg_gcn.interop.louvain_labels import LouvainLabels
+    from pyg_gcn.interop.networkx_dataset import NetworkXDataset
+    from pyg_gcn.interop.to_networkx import to_networkx
     from pyg_gcn.nn import GCN, GCNConv, MaxReadout, MeanReadout, SumReadout, accelerate
     from pyg_gcn.ops import Adjacency, clear_cache
-    from pyg_gcn.pipeline import inspect, train
+    from pyg_gcn.pipeline import inspect, train, tune
     from pyg_gcn.run.run import Run, load
-    from pyg_gcn.training.search.tuning import tune
 
 __version__ = "0.1.0"
 
@@ -41,14 +42,15 @@ __all__ = [
 # Names load on first use, so that `--help` and config errors never wait for torch.
 _MODULES = {
     "config.schema": ("Config",),
-    "interop.convert": ("from_networkx", "to_networkx"),
-    "interop.networkx_dataset": ("LouvainLabels", "NetworkXDataset"),
+    "interop.from_networkx": ("from_networkx",),
+    "interop.louvain_labels": ("LouvainLabels",),
+    "interop.networkx_dataset": ("NetworkXDataset",),
+    "interop.to_networkx": ("to_networkx",),
     "errors": ("InputError",),
     "nn": ("GCN", "GCNConv", "MaxReadout", "MeanReadout", "SumReadout", "accelerate"),
     "ops": ("Adjacency", "clear_cache"),
     "run.run": ("Run", "load"),
-    "pipeline": ("inspect", "train"),
-    "training.search.tuning": ("tune",),
+    "pipeline": ("inspect", "train", "tune"),
 }
 
 

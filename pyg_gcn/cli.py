@@ -1,6 +1,7 @@
 """The command line: parses, calls the library, prints. Torch loads only once a config is valid."""
 
 import gc
+import io
 import json
 import logging
 import os
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import pyg_gcn
-from pyg_gcn.errors import InputError
+from pyg_gcn.errors import InputError, printable
 
 if TYPE_CHECKING:
     from pyg_gcn.config.schema import Config
@@ -38,6 +39,7 @@ Changes = Annotated[
     typer.Argument(metavar="[data.KEY=VALUE]...", help="Another graph. By default, the run's own."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace a finished run in `out`.")]
+ForceOutput = Annotated[bool, typer.Option("--force", help="Replace the file at --output.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")]
 
 
@@ -45,8 +47,10 @@ def _config(arguments: list[str] | None) -> "Config":
     from pyg_gcn.config.load import load_config
 
     arguments = arguments or []
-    has_file = bool(arguments) and ("=" not in arguments[0] or Path(arguments[0]).is_file())
-    config = load_config(arguments[0] if has_file else None, arguments[has_file:])
+    if arguments and ("=" not in arguments[0] or Path(arguments[0]).is_file()):
+        config = load_config(arguments[0], arguments[1:])
+    else:
+        config = load_config(None, arguments)
     if config.data.source is None:
         raise InputError("data.source is not set. Name a config, or try data.source=karate")
     return config
@@ -93,13 +97,20 @@ def tune(
 
 
 @app.command()
-def evaluate(run: RunPath, changes: Changes = None) -> None:
+def evaluate(
+    run: RunPath,
+    changes: Changes = None,
+    all_rows: Annotated[
+        bool, typer.Option("--all", help="Also score the rows that the model learned from.")
+    ] = False,
+) -> None:
     """Score a saved model on its own data or on other data, and print JSON."""
     _load_torch()
     for handler in log.handlers:  # Only JSON goes to standard output.
         if isinstance(handler, logging.StreamHandler):
             handler.setStream(sys.stderr)
-    print(json.dumps(pyg_gcn.load(run).evaluate(overrides=changes or []), indent=1))
+    scores = pyg_gcn.load(run).evaluate(overrides=changes or [], all_rows=all_rows)
+    print(json.dumps(scores, indent=1))
 
 
 @app.command()
@@ -113,19 +124,14 @@ def predict(
     top: Annotated[
         int | None, typer.Option(min=1, help="Link models: missing links per node.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace any file at --output.")] = False,
+    force: ForceOutput = False,
 ) -> None:
     """Predict for a new or grown graph. Needs no labels."""
     _load_torch()
-    from pyg_gcn.data.tables.write import check_destination, write_table
-    from pyg_gcn.run.folder import replacing
+    from pyg_gcn.run.output import write_predictions
 
-    if not force:
-        check_destination(output, run)
-    table = pyg_gcn.load(run).predict(overrides=changes or [], pairs=pairs, top=top)
-    with replacing(output) as path:
-        write_table(table, path)
-    log.info("wrote %s rows to %s", f"{len(table):,}", output)
+    count = write_predictions(pyg_gcn.load(run), output, changes or [], pairs, top, force=force)
+    log.info("wrote %s rows to %s", f"{count:,}", output)
 
 
 @app.command()
@@ -137,33 +143,33 @@ def explain(
         Path | None,
         typer.Option("--output", "-o", help="The picture. By default, in the run folder."),
     ] = None,
+    force: ForceOutput = False,
 ) -> None:
     """Show the neighbours and features behind one node's prediction."""
     _load_torch()
-    from urllib.parse import quote
+    from pyg_gcn.run.output import write_explanation
 
-    from pyg_gcn.report.networks import draw_explanation
-    from pyg_gcn.report.style import save
-    from pyg_gcn.run.folder import replacing
+    found, path = write_explanation(pyg_gcn.load(run), node, output, changes or [], force=force)
+    log.info("%s\n\ndrawn in %s", found, path)
 
-    found = pyg_gcn.load(run).explain(node, overrides=changes or [])
-    log.info(found)
-    output = output or run / f"explain-{quote(node, safe='')[:100]}.png"
-    if output.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"Cannot draw {output}: end its name in .png, .svg or .pdf")
-    with replacing(output) as path:
-        save(draw_explanation(found), path)
-    log.info("\ndrawn in %s", output)
+
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
 
 
 def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Its encoding may lack some of a user's letters.
+            stream.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler(sys.stdout)
+    handler.setFormatter(_Printable())
     log.addHandler(handler)
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     try:
         app(arguments, prog_name="pyg-gcn")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {printable(error)}", file=sys.stderr)
         sys.exit(2)
     finally:
         log.removeHandler(handler)

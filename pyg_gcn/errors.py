@@ -2,19 +2,28 @@
 
 import contextlib
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class InputError(ValueError):
     """A mistake in a file, a config or a command. The message names it, and the fix."""
 
 
+def printable(text: object) -> str:
+    """With control characters spelled out, so that a user's text cannot drive a terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
 def listing(names: Iterable[object], limit: int = 8) -> str:
-    shown = [repr(str(name)[:60]) for name in names]
-    return ", ".join(shown[:limit]) + (
-        f" and {len(shown) - limit} more" if len(shown) > limit else ""
-    )
+    quoted = [repr(str(name)[:60]) for name in names]
+    shown = ", ".join(quoted[:limit])
+    if len(quoted) > limit:
+        return f"{shown} and {len(quoted) - limit} more"
+    return shown
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

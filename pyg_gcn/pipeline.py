@@ -1,33 +1,47 @@
-"""Read, split, fit, evaluate, save."""
+"""Read, split, encode, fit, score, save."""
 
+import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 import torch
 
 from pyg_gcn.config.load import ConfigLike, Overrides, load_config
-from pyg_gcn.config.schema import Config, Recipe
-from pyg_gcn.run.folder import RunFolder
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.read.inputs import Inputs, as_inputs, input_paths
+from pyg_gcn.data.read.read import as_read, read
+from pyg_gcn.report.text import summary
+from pyg_gcn.run import names
+from pyg_gcn.run.folder import RunFolder, claim_folder
 from pyg_gcn.run.run import Run
+from pyg_gcn.run.saving import save
 from pyg_gcn.training.fit import distributed
 from pyg_gcn.training.fit.checkpoint import Checkpoints
-from pyg_gcn.training.fit.trainer import Trainer
+from pyg_gcn.training.fit.custom_backbone import ModelFactory
+from pyg_gcn.training.fit.distributed import Group
+from pyg_gcn.training.fit.fingerprint import fingerprint
+from pyg_gcn.training.fit.trainer import Epoch
 from pyg_gcn.training.job import Job
-from pyg_gcn.training.score.results import Results
-from pyg_gcn.training.search import recipes
+from pyg_gcn.training.score.results import score
+from pyg_gcn.training.search import default
+from pyg_gcn.training.search.chooser import Chooser, Search
+from pyg_gcn.training.search.recipes import first_choice
+from pyg_gcn.training.search.tuning import Tuner
+from pyg_gcn.training.tasks.registry import task_for
 
 log = logging.getLogger(__name__)
-
-Chooser = Callable[[Job, int, RunFolder], Recipe]
 
 
 def train(
     config: ConfigLike = None,
     overrides: Overrides = (),
     *,
-    data: Any = None,
+    data: object = None,
+    model: ModelFactory | None = None,
+    on_epoch: Callable[[Epoch], object] | None = None,
     force: bool = False,
     resume: bool = False,
 ) -> Run:
@@ -38,77 +52,107 @@ def train(
         overrides: ``["model.hidden=32"]``, or a dict.
         data: In place of ``data.source``: a networkx graph, a ``Data``, a list of either, or a
             DataFrame. A dict gives several of ``source``, ``nodes``, ``graphs`` and ``features``.
+        model: In place of our GCN, ``model(in_channels, out_channels)`` gives any module that
+            takes ``x`` and ``edge_index``.
+        on_epoch: Called after each epoch with its row of history.csv, as a dict.
         force: Replace a finished run in ``out``.
         resume: Continue from the checkpoint in ``out``, if there is one.
     """
-    return run_job(
-        load_config(config, overrides),
-        data,
-        force,
-        resume,
-        lambda job, index, _: recipes.search(job, index),
-    )
+    call = _Call("train", default.search, force, resume, model, on_epoch)
+    return _run(load_config(config, overrides), as_inputs(data), call)
 
 
-def inspect(config: ConfigLike = None, overrides: Overrides = (), *, data: Any = None) -> str:
+def tune(
+    config: ConfigLike = None,
+    overrides: Overrides = (),
+    *,
+    data: object = None,
+    trials: int = 30,
+    seconds: float | None = None,
+    on_epoch: Callable[[Epoch], object] | None = None,
+    force: bool = False,
+    resume: bool = False,
+) -> Run:
+    """Searches every model and optimiser key that the config leaves unset, then trains the winner.
+
+    ``trials`` and ``seconds`` bound the search of each split. The other arguments are ``train``'s.
+    """
+    call = _Call("tune", Tuner(trials, seconds), force, resume, None, on_epoch)
+    return _run(load_config(config, overrides), as_inputs(data), call)
+
+
+def inspect(config: ConfigLike = None, overrides: Overrides = (), *, data: object = None) -> str:
     """What ``train`` would read and guess, without training."""
-    job = Job.read(load_config(config, overrides), data)
-    return "\n".join(_first_summary(job))
-
-
-def _first_summary(job: Job) -> list[str]:
-    return job.summary(job.task(0, next(iter(recipes.candidates(job).values()))))
-
-
-def run_job(config: Config, data: Any, force: bool, resume: bool, choose: Chooser) -> Run:
-    device = distributed.pick_device(config.train.device)
-    # The caller's own random numbers go on as if nothing had been trained.
-    generators = torch.random.fork_rng(
-        range(torch.cuda.device_count()) if device.type == "cuda" else []
+    config = load_config(config, overrides)
+    task = task_for(config)
+    dataset, notes = read(config, as_inputs(data), task.shape)
+    splits = task.splits(dataset, config, notes)
+    encoded = task.encode(splits[0].visible(dataset), config, splits[0])
+    return "\n".join(
+        summary(task, dataset, notes, splits, encoded, first_choice(task, config, dataset))
     )
-    with distributed.process_group(device), generators, torch.enable_grad():
-        is_first = distributed.rank() == 0
-        folder = distributed.from_first(lambda: RunFolder.claim(config, force, resume))
-        try:
-            job = Job.read(config, data)
-            log.info("\n".join(_first_summary(job)))
-            results = Results(job)
-            _fit_all(job, folder, choose, results)
-            job.graph.matrices.clear()
-            if is_first:
-                with folder.staging() as staged:
-                    results.write(staged, folder.work)
-        finally:
-            if is_first:
-                folder.tidy()
-        return Run(
-            folder.path,
-            data,
-            *distributed.from_first(lambda: (*results.description(), results.model)),
-        )
 
 
-def _fit_all(job: Job, folder: RunFolder, choose: Chooser, results: Results) -> None:
-    config, chosen = job.config, list[Recipe]()
-    checkpoints = Checkpoints(folder.work, job.fingerprint(), config.train.checkpoint_seconds)
-    for index, split in enumerate(job.splits):
-        stored = distributed.from_first(partial(checkpoints.load, index))
-        if stored:
-            recipe = stored[0]
-        elif 0 < index <= len(config.later_runs):
-            recipe = config.later_runs[index - 1]
-        elif index and split.same_rows(job.splits[0]):
-            recipe = chosen[0]
-        else:
-            # Each split chooses for itself: one's validation rows are another's test rows.
-            recipe = choose(job, index, folder)
-        chosen.append(recipe)
-        task = job.task(index, recipe)
-        task.check_fits()
-        trainer = Trainer(task, job.seed(index))
-        if stored:
-            trainer.restore(*stored[1:])
-            log.info("resuming run %d after epoch %d", index + 1, len(trainer.progress.train_loss))
-        trainer.fit(f"run {index + 1}/{len(job.splits)}", partial(checkpoints.save_if_due, index))
-        if distributed.rank() == 0:
-            results.add(trainer)
+@dataclass(frozen=True)
+class _Call:
+    command: str
+    search: Search
+    force: bool
+    resume: bool
+    factory: ModelFactory | None
+    on_epoch: Callable[[Epoch], object] | None
+
+
+def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
+    task = task_for(config)
+    with _workplace(config, inputs, call) as (group, folder):
+        dataset, notes = read(config, inputs, task.shape)
+        config = as_read(config, inputs, dataset)
+        splits = task.splits(dataset, config, notes)
+        describe = partial(summary, task, dataset, notes, splits)
+
+        identify = partial(fingerprint, config, dataset, call.command)
+        seconds = config.train.checkpoint_seconds
+        checkpoints = Checkpoints(folder.work, identify, seconds, resume=call.resume)
+        group.ask_leader(checkpoints.check_all)
+        job = Job(config, task, group, checkpoints, call.factory, call.on_epoch)
+        choose, results = Chooser(job, call.search), []
+
+        for index, split in enumerate(splits):
+            encoded = task.encode(split.visible(dataset), config, split)
+            if index == 0:
+                log.info("\n".join(describe(encoded, first_choice(task, config, dataset))))
+            fitted = job.fit(index, encoded, choose(index, split, encoded))
+            if index == 0:
+                what_was_read = describe(encoded, fitted.trainer.config)
+            if group.is_leader:
+                results.append(score(job, index, fitted, split))
+            del encoded, fitted  # Before the next run, or saving, needs their memory.
+
+        saved = group.ask_leader(lambda: save(folder, job, dataset, results, what_was_read))
+    return Run(folder.path, saved, inputs, call.factory)
+
+
+@contextlib.contextmanager
+def _workplace(config: Config, inputs: Inputs, call: _Call) -> Iterator[tuple[Group, RunFolder]]:
+    """Joins the other processes, and holds the run folder."""
+    device = distributed.pick_device(config.train.device)
+    planned = names.planned_files(has_pictures=config.pictures, has_trials=call.command == "tune")
+    gpus = range(torch.cuda.device_count()) if device.type == "cuda" else []
+    with contextlib.ExitStack() as stack:
+        group = stack.enter_context(distributed.joined(device))
+        # The caller's own random numbers go on as if nothing had been trained.
+        stack.enter_context(torch.random.fork_rng(gpus))
+        stack.enter_context(torch.enable_grad())
+        claimed: list[RunFolder] = []
+
+        def claim() -> Path:
+            paths = input_paths(config.data, inputs)
+            claimed.append(
+                claim_folder(config, planned, paths, force=call.force, resume=call.resume)
+            )
+            stack.callback(claimed[0].release)
+            return claimed[0].path
+
+        path = group.ask_leader(claim)
+        yield group, claimed[0] if claimed else RunFolder(path)

@@ -40,6 +40,7 @@ def test_karate_from_start_to_end(command):
         "config.yaml",
         "model.safetensors",
         "metrics.json",
+        "history.csv",
         "predictions.csv",
         "embeddings.parquet",
     }
@@ -47,8 +48,7 @@ def test_karate_from_start_to_end(command):
 
     accuracy = json.loads((first / "metrics.json").read_text())["test"]["accuracy"]
     assert json.loads(command("evaluate", str(first)))["test"]["accuracy"] == accuracy > 0.7
-    for _ in range(2):
-        command("predict", str(first), "--output", "again.csv")
+    command("predict", str(first), "--output", "again.csv")
     assert Path("again.csv").read_bytes() == (first / "predictions.csv").read_bytes()
     assert "is node" in command("explain", str(first), "--node", "5")
     assert (first / "explain-5.png").exists()

@@ -13,7 +13,7 @@ from safetensors import safe_open
 
 from pyg_gcn import train, tune
 from pyg_gcn.data.split import links
-from pyg_gcn.training.score import metrics
+from pyg_gcn.training.score import results
 from tests.pipeline import people
 
 SEARCH = {"train": {"epochs": 6}, "pictures": False}
@@ -25,24 +25,22 @@ each_search = pytest.mark.parametrize(
 @pytest.fixture
 def guesses(monkeypatch):
     """Every estimate that gets a score: the model's and the baselines'."""
-    found, scores, link_scores = [], metrics.scores, metrics.link_scores
+    found, scores_of = [], results.scores_of
 
-    def spy(target, values, y):
-        found.append(np.array(values))
-        return scores(target, values, y)
+    def spy(objective, estimates, split, rows):
+        is_changed = np.zeros(len(rows), bool)
+        if isinstance(split, links.LinkSplit) and rows is split.test:
+            is_changed = split.is_edge[rows]
+        found.append(np.array(estimates[~is_changed]))
+        return scores_of(objective, estimates, split, rows)
 
-    def link_spy(values, is_edge):
-        found.append(values[~is_edge])
-        return link_scores(values, is_edge)
-
-    monkeypatch.setattr(metrics, "scores", spy)
-    monkeypatch.setattr(metrics, "link_scores", link_spy)
+    monkeypatch.setattr(results, "scores_of", spy)
     return found
 
 
 def temperature(run):
     with safe_open(run.path / "model.safetensors", "pt") as file:
-        return json.loads(file.metadata()["pyg_gcn"])["target"]["temperature"]
+        return json.loads(file.metadata()["pyg_gcn"])["objective"].get("temperature", 1)
 
 
 def assert_same_fit(first, second, guesses):
@@ -102,20 +100,20 @@ def test_test_labels_choose_nothing(tmp_path, guesses, task, target, fit):
 @each_search
 def test_held_out_edges_choose_nothing(tmp_path, monkeypatch, guesses, fit):
     graph, made = nx.planted_partition_graph(6, 30, 0.3, 0.01, seed=0), []
-    make = links.make_link_splits
-    monkeypatch.setattr(links, "make_link_splits", lambda *a: made.extend(make(*a)) or made)
+    make = links.split_links
+    monkeypatch.setattr(links, "split_links", lambda *a: made.extend(make(*a)) or made)
     config = SEARCH | {"task": "link"}
     first = fit(config, {"out": str(tmp_path / "first")}, data=graph)
 
     (split,) = made
-    tested, pairs = split.test[split.is_edge[split.test]], split.pairs.copy()
-    used = set(map(tuple, pairs.T))
+    tested, pairs = split.test[split.is_edge[split.test]], split.examples.copy()
+    used = set(map(tuple, pairs))
     spare = [pair for pair in sorted(nx.non_edges(graph)) if pair not in used][: len(tested)]
     other = graph.copy()
-    other.remove_edges_from(pairs[:, tested].T.tolist())
+    other.remove_edges_from(pairs[tested].tolist())
     other.add_edges_from(spare)
-    pairs[:, tested] = np.array(spare).T
-    monkeypatch.setattr(links, "make_link_splits", lambda *_: [replace(split, pairs=pairs)])
+    pairs[tested] = spare
+    monkeypatch.setattr(links, "split_links", lambda *_: [replace(split, examples=pairs)])
     second = fit(config, {"out": str(tmp_path / "second")}, data=other)
 
     assert_same_fit(first, second, guesses)

@@ -1,6 +1,7 @@
 """Builds a :class:`Config` from YAML, a dict and ``key=value`` overrides, and writes it back."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from pyg_gcn.config.features import is_feature_file
 from pyg_gcn.config.schema import Config, Section
 from pyg_gcn.errors import InputError, reading, suggestion
 
@@ -15,19 +17,13 @@ ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str] | None
 Overrides = Sequence[str] | Mapping[str, Any]
 
 MAX_CONFIG_BYTES = 1 << 20
-_FILE_SUFFIXES = {".npy", ".npz", ".json", ".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".gz"}
+_SECTIONS = ("data", "split", "model", "train")
 _NULLS = ("", "~", "null")
 
 
-def is_feature_file(name: str) -> bool:
-    return Path(name).suffix.lower() in _FILE_SUFFIXES
-
-
 def is_named_set(source: str) -> bool:
-    family, _, name = source.lower().partition("/")
-    return source.lower() == "karate" or (
-        family in ("planetoid", "tu") and name.replace("_", "").replace("-", "").isalnum()
-    )
+    """Whether it is `karate`, `planetoid/NAME` or `tu/NAME`."""
+    return bool(re.fullmatch(r"karate|(planetoid|tu)/[\w-]+", source, re.IGNORECASE))
 
 
 def _plain(node: yaml.Node, where: str, budget: list[int]) -> Any:
@@ -100,26 +96,23 @@ def _anchored(tree: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         return str((folder / Path(path).expanduser()).resolve()) if is_path else path
 
     result = {
-        k: v
-        for k, v in tree.items()
-        if v is not None or k not in ("data", "split", "model", "train")
+        key: value for key, value in tree.items() if value is not None or key not in _SECTIONS
     }
     if "out" in result:
         result["out"] = absolute(result["out"])
-    if isinstance(result.get("data"), Mapping):
-        data = result["data"] = dict(result["data"])
-        for key in data.keys() & {"source", "root", "nodes", "graphs"}:
-            name = data[key]
-            if (
-                key != "source"
-                or not isinstance(name, str)
-                or not is_named_set(name)
-                or _holds_data(folder / name)
-            ):
-                data[key] = absolute(name)
-        if names := data.get("features"):
-            names = names if isinstance(names, (list, tuple)) else [names]
-            data["features"] = [absolute(n) if is_feature_file(str(n)) else n for n in names]
+    if not isinstance(result.get("data"), Mapping):
+        return result
+    data = result["data"] = dict(result["data"])
+    for key in data.keys() & {"root", "nodes", "graphs"}:
+        data[key] = absolute(data[key])
+    if "source" in data:
+        source = data["source"]
+        is_name = isinstance(source, str) and is_named_set(source)
+        if not is_name or _holds_data(folder / source):
+            data["source"] = absolute(source)
+    if names := data.get("features"):
+        names = names if isinstance(names, (list, tuple)) else [names]
+        data["features"] = [absolute(n) if is_feature_file(str(n)) else n for n in names]
     return result
 
 
@@ -167,19 +160,17 @@ def load_config(config: ConfigLike = None, overrides: Overrides = ()) -> Config:
     else:
         given = config.model_dump(exclude_unset=True) if isinstance(config, Config) else config
         tree = _anchored(given or {}, Path())
-    changes = as_changes(overrides)
-    if changes.keys() & {"model", "train", "data", "split", "seed"}:
-        tree.pop("later_runs", None)  # Those were chosen for the job as it was.
     try:
-        result = Config.model_validate(_merged(tree, changes))
+        return Config.model_validate(_merged(tree, as_changes(overrides)))
     except ValidationError as error:
         raise InputError(where + _explain(error.errors()[0])) from None
-    return result
 
 
 def to_yaml(config: Config) -> str:
     """Every key but `out`, so that training on the text repeats the run in a new folder."""
-    tree = config.model_dump(exclude={"out"} if config.later_runs else {"out", "later_runs"})
+    tree = config.model_dump(exclude={"out"})
+    if not config.later_runs:
+        del tree["later_runs"], tree["later_runs_checksum"]
     source = config.data.source
     tree["data"]["root"] = str(Path(config.data.root).resolve())
     if not (source and is_named_set(source) and "/" in source):

@@ -1,5 +1,6 @@
 """The one schema that YAML, the command line, Python and tuning share. It needs no torch."""
 
+import hashlib
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -20,6 +21,7 @@ def _no_norm(value: Any) -> Any:
 Folded = BeforeValidator(_folded)
 Names = Annotated[list[str] | None, BeforeValidator(_as_list)]
 Scale = Annotated[Literal["auto", "row", "none"], Folded]
+Fanouts = Annotated[list[Annotated[int, Field(ge=-1)]] | None, BeforeValidator(_as_list)]
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
@@ -29,7 +31,8 @@ class Section(BaseModel):
         extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
     )
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these keys changed, and not checked again."""
         return self.model_copy(update=changes)
 
 
@@ -94,9 +97,9 @@ class SplitConfig(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        kinds = [k for k in ("column", "per_class", "folds", "scaffold") if getattr(self, k)]
-        kinds += ["val"] if self.column and self.val is not None else []
-        kinds += ["test"] if (self.column or self.folds) and self.test is not None else []
+        kinds = [key for key in ("column", "per_class", "folds", "scaffold") if getattr(self, key)]
+        if self.test is not None and (self.column or self.folds):
+            kinds.append("test")
         if len(kinds) > 1:
             raise ValueError(f"split.{kinds[0]} and split.{kinds[1]} cannot be combined. Keep one")
         if (self.val or 0) + (self.test or 0) >= 1:
@@ -131,9 +134,7 @@ class TrainConfig(Section):
     """What picks the best epoch."""
     device: Annotated[str, Folded] = "auto"
     batch_size: Count | None = None
-    neighbors: Annotated[list[Annotated[int, Field(ge=-1)]] | None, BeforeValidator(_as_list)] = (
-        None
-    )
+    neighbors: Fanouts = None
     """Neighbours to sample at each hop, nearest first. -1 keeps all."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 30.0
 
@@ -150,9 +151,10 @@ class Recipe(Section):
 class Config(Section):
     """A whole job. docs/config.md describes each key."""
 
-    task: Annotated[Literal["node", "graph", "link"], Folded] = "node"
+    task: Annotated[str, Folded] = "node"
+    """The name of one of ``training.tasks.registry.TASKS``."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    runs: Count = 1
+    runs: Annotated[int, Field(ge=1, le=1000)] = 1
     out: str | None = None
     baselines: bool = True
     pictures: bool = True
@@ -162,36 +164,27 @@ class Config(Section):
     train: TrainConfig = TrainConfig()
     later_runs: list[Recipe] = []
     """Written by a search whose later runs or folds chose differently from the first."""
+    later_runs_checksum: str | None = None
+    """Of the settings that ``later_runs`` were chosen for."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _one_fanout_per_layer(self) -> Self:
         hops = self.train.neighbors
         if hops and self.model.model_fields_set and len(hops) != self.model.layers:
             raise ValueError(
                 f"train.neighbors has {len(hops)} numbers, but model.layers is "
                 f"{self.model.layers}. Give one per layer"
             )
-        unusable = {
-            "node": ["data.graphs", "split.scaffold"],
-            "graph": ["data.communities", "train.neighbors"],
-            "link": [
-                *("data.graphs", "data.communities", "data.directed", "data.target"),
-                *("split.column", "split.per_class", "split.folds", "split.scaffold"),
-            ],
-        }
-        for key in unusable[self.task]:
-            section, name = key.split(".")
-            if getattr(getattr(self, section), name):
-                raise ValueError(
-                    f"{key} does not apply to task={self.task}. Remove it, or set task"
-                )
         return self
 
-    @property
-    def batch_size(self) -> int | None:
-        """Examples per step over all processes, or ``None`` for all at once."""
-        default = 128 if self.task == "graph" else 1024 if self.train.neighbors else None
-        return self.train.batch_size or default
+    def settings_checksum(self) -> str:
+        """Changes with any key that bears on what a search would choose."""
+        settings = self.model_dump_json(
+            include={"task", "seed", "data", "split", "model", "train"},
+            exclude={"data": {"root"}, "train": {"device", "checkpoint_seconds"}},
+            exclude_defaults=True,
+        )
+        return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
     @property
     def recipe(self) -> Recipe:
@@ -200,5 +193,9 @@ class Config(Section):
         )
 
     def with_recipe(self, recipe: Recipe) -> "Config":
-        data = self.data.but(features=recipe.features, scale=recipe.scale)
-        return self.but(data=data, model=recipe.model, train=recipe.train)
+        """Where training runs and how often it checkpoints stay as they are."""
+        data = self.data.replace(features=recipe.features, scale=recipe.scale)
+        train = recipe.train.replace(
+            device=self.train.device, checkpoint_seconds=self.train.checkpoint_seconds
+        )
+        return self.replace(data=data, model=recipe.model, train=train)

@@ -1,78 +1,59 @@
 """What is predicted: classes, numbers, or several yes/no columns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from pyg_gcn.config.schema import DataConfig
-from pyg_gcn.data.dataset import Graph, Ints
-from pyg_gcn.data.tables.cells import GAPS, Column, folded
+from pyg_gcn.data.arrays import Array, Floats, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.tables.cells import GAPS, Column
 from pyg_gcn.errors import InputError, listing
 
+LABEL = "label"  # The column that an array of labels becomes.
 MAX_NUMBERED_CLASSES = 50
 MAX_CLASSES = 10_000
 
 
-def infer_kind(columns: Sequence[Column], given: str | None) -> str:
-    """``"class"``, ``"number"`` or ``"flags"``."""
-    if len(columns) > 1:
-        if given != "number" and all(
-            column.flags(required=given == "class") is not None for column in columns
-        ):
-            return "flags"
-        if text := [column.name for column in columns if column.numbers() is None]:
-            raise InputError(
-                f"data.target: several targets must be all numbers or all yes/no, but {text[0]!r} "
-                "holds classes. Train a model for each"
-            )
-        return "number"
-    if given:
-        return given
-    numbers = columns[0].numbers()
-    if numbers is None:
-        return "class"
-    distinct = np.unique(numbers[~np.isnan(numbers)])
-    return (
-        "class" if len(distinct) <= MAX_NUMBERED_CLASSES and (distinct % 1 == 0).all() else "number"
-    )
+@dataclass(frozen=True, eq=False)
+class Labels(ABC):
+    """A row of values for each example, with NaN for gaps."""
 
-
-def class_labels(column: Column) -> pd.Categorical:
-    """Class names in a natural order, with ``1.0`` and ``1`` as one class."""
-    text = column.categories()
-    distinct = pd.Series(text.unique())
-    numbers = pd.to_numeric(distinct.str.replace(r"[.,]0+$", "", regex=True), errors="coerce")
-    is_gap = distinct.str.lower().isin(GAPS)
-    if numbers.notna().any() and (numbers.notna() | is_gap).all():
-        names = distinct.str.replace(r"[.,]0+$", "", regex=True).where(~is_gap, "")
-        order = names[numbers.sort_values().index]
-    else:
-        names, order = distinct, distinct.sort_values()
-    classes = pd.Index(order[order != ""].unique())
-    return pd.Categorical.from_codes(
-        classes.get_indexer(names)[pd.Index(distinct).get_indexer(text)], classes
-    )
-
-
-@dataclass
-class Labels:
-    """Every example's label, as found. Classes are positions in ``classes``, and gaps are NaN."""
-
-    kind: str
+    kind: ClassVar[str]
+    is_ordered: ClassVar[bool] = False  # Whether a value between two others is also like both.
     columns: list[str]
-    values: NDArray[np.float64]  # [examples, columns]
-    classes: list[str] = field(default_factory=list)
+    values: Floats
+    classes: Sequence[str] = ()
 
-    @property
+    @classmethod
+    @abstractmethod
+    def read(cls, columns: Sequence[Column], notes: list[str]) -> Self: ...
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    @cached_property
     def known(self) -> Ints:
         return np.flatnonzero(~np.isnan(self.values).all(axis=1))
 
-    def for_columns(self, wanted: list[str]) -> "Labels":
-        """In a saved model's order. A single column may have another name."""
+    @property
+    def strata(self) -> Floats:
+        """A group for each example, which a random split keeps in proportion."""
+        return np.zeros(len(self.values))
+
+    def as_y(self) -> Array:
+        """As PyG holds labels."""
+        return self.values[:, 0] if self.values.shape[1] == 1 else self.values
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def in_order_of(self, wanted: Sequence[str]) -> Self:
+        """With a saved model's order of columns. A single column may have another name."""
         if len(wanted) == len(self.columns) == 1:
             return self
         names = [name.lower() for name in self.columns]
@@ -81,90 +62,171 @@ class Labels:
                 f"data.target: the model predicts {listing(wanted)}, but found "
                 f"{listing(self.columns)}"
             )
-        return Labels(
-            self.kind, wanted, self.values[:, [names.index(name.lower()) for name in wanted]]
-        )
+        order = [names.index(name.lower()) for name in wanted]
+        return replace(self, columns=list(wanted), values=self.values[:, order])
 
 
-def read_labels(graph: Graph, options: DataConfig, kind: str | None = None) -> Labels:
-    table = graph.examples
-    if not graph.target:
+class NumberLabels(Labels):
+    kind = "number"
+    is_ordered = True
+
+    @classmethod
+    def read(cls, columns: Sequence[Column], notes: list[str]) -> Self:
+        values = np.stack([column.required_numbers() for column in columns], axis=1)
+        return cls([column.name for column in columns], values)
+
+    def describe(self) -> str:
+        return "a number"
+
+
+class YesNoLabels(Labels):
+    kind = "flags"
+
+    @classmethod
+    def read(cls, columns: Sequence[Column], notes: list[str]) -> Self:
+        values = np.stack([column.required_flags() for column in columns], axis=1)
+        return cls([column.name for column in columns], values)
+
+    def describe(self) -> str:
+        return "yes or no"
+
+
+class ClassLabels(Labels):
+    """The one column of values holds positions in ``classes``."""
+
+    kind = "class"
+
+    @classmethod
+    def read(cls, columns: Sequence[Column], notes: list[str]) -> Self:
+        if len(columns) == 1:
+            found = _named_classes(columns[0], notes)
+        else:
+            found = _one_hot_classes(columns)
+        if len(found.categories) > MAX_CLASSES:
+            raise InputError(
+                f"data.target: {columns[0].name!r} has {len(found.categories):,} classes, and the "
+                f"limit is {MAX_CLASSES:,}. Is it an id? For amounts, set data.target_type=number"
+            )
+        values = np.where(found.codes < 0, np.nan, found.codes.astype(np.float64))
+        return cls([column.name for column in columns], values[:, None], list(found.categories))
+
+    def describe(self) -> str:
+        return f"{len(self.classes)} classes: {listing(self.classes)}"
+
+    @property
+    def codes(self) -> Ints:
+        """Positions in ``classes``, and -1 for a gap."""
+        return np.nan_to_num(self.values[:, 0], nan=-1).astype(np.int64)
+
+    @property
+    def strata(self) -> Floats:
+        return self.values[:, 0]
+
+    def as_y(self) -> Array:
+        return self.codes
+
+    def in_order_of(self, wanted: Sequence[str]) -> Self:
+        return self  # Classes are matched by their names.
+
+
+LABEL_KINDS: dict[str, type[Labels]] = {
+    kind.kind: kind for kind in (ClassLabels, NumberLabels, YesNoLabels)
+}
+
+
+def _named_classes(column: Column, notes: list[str]) -> pd.Categorical:
+    """Class names in a natural order, with ``1.0`` and ``1`` as one class."""
+    text = column.categories
+    distinct = pd.Series(text.unique())
+    if merged := column.text.nunique() - len(distinct):
+        notes.append(f"merged {merged} spellings of classes that differ only in letter case")
+    without_decimals = distinct.str.replace(r"[.,]0+$", "", regex=True)
+    numbers = pd.to_numeric(without_decimals, errors="coerce")
+    is_gap = distinct.str.lower().isin(GAPS)
+    if numbers.notna().any() and (numbers.notna() | is_gap).all():
+        names = without_decimals.where(~is_gap, "")
+        in_order = names[numbers.sort_values().index]
+    else:
+        names, in_order = distinct, distinct.sort_values()
+    classes = pd.Index(in_order[in_order != ""].unique())
+    codes = classes.get_indexer(names)[pd.Index(distinct).get_indexer(text)]
+    return pd.Categorical.from_codes(codes, classes)
+
+
+def _one_hot_classes(columns: Sequence[Column]) -> pd.Categorical:
+    is_yes = YesNoLabels.read(columns, []).values == 1
+    if (has_several := is_yes.sum(axis=1) > 1).any():
+        columns[0].fail(has_several, "in a row with several classes. The model gives each row one")
+    names = [column.name for column in columns]
+    if names == _array_column_names(len(names)):
+        names = [str(i) for i in range(len(names))]
+    return pd.Categorical.from_codes(np.where(is_yes.any(axis=1), is_yes.argmax(1), -1), names)
+
+
+def _is_one_hot(columns: Sequence[Column], dataset: Dataset | None) -> bool:
+    """Whether each labelled row says yes exactly once."""
+    values = YesNoLabels.read(columns, []).values
+    is_labelled = ~np.isnan(values).all(axis=1)
+    if dataset is not None and dataset.nodes.masks is not None:  # The rest may be all zeros.
+        is_labelled &= dataset.nodes.masks.any(axis=(0, 1)) | (values == 1).any(axis=1)
+    return bool(((values[is_labelled] == 1).sum(axis=1) == 1).all())
+
+
+def guess_kind(
+    columns: Sequence[Column], stated: str | None, dataset: Dataset | None = None
+) -> type[Labels]:
+    """``stated`` is a value of ``data.target_type``."""
+    if stated == "number":
+        return NumberLabels
+    if len(columns) > 1:
+        if stated == "class" or all(column.flags is not None for column in columns):
+            return ClassLabels if _is_one_hot(columns, dataset) else YesNoLabels
+        if text := [column.name for column in columns if column.numbers is None]:
+            raise InputError(
+                f"data.target: several targets must be all numbers or all yes/no, but {text[0]!r} "
+                "holds classes. Train a model for each"
+            )
+        return NumberLabels
+    if stated == "class" or (numbers := columns[0].numbers) is None:
+        return ClassLabels
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    is_few_and_whole = len(distinct) <= MAX_NUMBERED_CLASSES and (distinct % 1 == 0).all()
+    return ClassLabels if is_few_and_whole else NumberLabels
+
+
+def read_labels(dataset: Dataset, notes: list[str], kind: str | None = None) -> Labels:
+    """``kind`` is that of a saved model's labels."""
+    table, names = dataset.entities.columns, dataset.labels.names
+    if not names:
         unused = f" The columns are {listing(table.names)}." if table.names else ""
         raise InputError(
-            f"There is nothing to predict in {graph.origin}.{unused} Set data.target, or "
+            f"There is nothing to predict in {dataset.origin}.{unused} Set data.target, or "
             "data.communities=louvain"
         )
-    columns = [table.column(name, "data.target") for name in graph.target]
+    columns = [table.column(name, "data.target") for name in names]
     if len({column.name for column in columns}) < len(columns):
-        raise InputError(f"data.target names a column twice: {listing(graph.target)}. Keep one")
-    kind = kind or infer_kind(columns, "class" if options.communities else options.target_type)
-    labels = Labels(kind, [column.name for column in columns], np.empty(0))
-    if kind == "class":
-        found = class_labels(columns[0])
-        labels.classes = list(found.categories)
-        labels.values = np.where(found.codes < 0, np.nan, found.codes.astype(np.float64))[:, None]
-        if len(labels.classes) > MAX_CLASSES:
-            raise InputError(
-                f"data.target: {columns[0].name!r} has {len(labels.classes):,} classes, and the "
-                f"limit is {MAX_CLASSES:,}. Is it an id?"
-            )
-        if (merged := columns[0].text().nunique() - columns[0].categories().nunique()) > 0:
-            graph.notes.append(
-                f"merged {merged} spellings of classes that differ only in letter case"
-            )
-    else:
-        read: Any = Column.flags if kind == "flags" else Column.numbers
-        labels.values = np.stack([read(column, required=True) for column in columns], axis=1)
-    if (
-        graph.graph_of is not None
-    ):  # A molecule that did not parse can be neither learned nor scored.
-        labels.values[np.bincount(graph.graph_of, minlength=len(labels.values)) == 0] = np.nan
+        raise InputError(f"data.target names a column twice: {listing(names)}. Keep one")
+    reader = LABEL_KINDS[kind] if kind else guess_kind(columns, dataset.labels.type, dataset)
+    labels = reader.read(columns, notes)
+    if dataset.graphs is not None:  # A molecule that did not parse is neither learned nor scored.
+        labels.values[np.diff(dataset.graph_starts) == 0] = np.nan
     return labels
 
 
-@dataclass
-class Target:
-    """How labels become the network's targets. Fitted without the test rows, and saved."""
+def _array_column_names(width: int) -> list[str]:
+    return [LABEL] if width == 1 else [f"{LABEL}_{i}" for i in range(width)]
 
-    kind: str
-    columns: list[str]
-    classes: list[str] = field(default_factory=list)
-    mean: list[float] = field(default_factory=list)
-    scale: list[float] = field(default_factory=list)
-    temperature: float = 1.0
 
-    @classmethod
-    def fit(cls, labels: Labels, train: Ints, val: Ints) -> "Target":
-        target, name = cls(labels.kind, labels.columns), listing(labels.columns)
-        if labels.kind == "class":
-            trained = np.unique(labels.values[train]).astype(int)
-            if len(trained) < 2:
-                raise InputError(
-                    f"data.target: the training rows of {name} have the one class "
-                    f"{labels.classes[trained[0]]!r}, and at least two are needed"
-                )
-            target.classes = [
-                labels.classes[i] for i in np.union1d(trained, labels.values[val].astype(int))
-            ]
-        elif np.isnan(labels.values[train]).all(axis=0).any():
-            raise InputError(f"data.target: one of {name} is empty in every training row")
-        elif labels.kind == "number":
-            spread = np.nanstd(labels.values[train], axis=0)
-            target.mean = np.nanmean(labels.values[train], axis=0).tolist()
-            target.scale = np.where(spread > 0, spread, 1).tolist()
-        return target
+def array_columns(y: Array) -> dict[str, Array]:
+    """An array of labels, such as PyG's ``y``, as named columns."""
+    y = np.asarray(y).reshape(len(y), -1)
+    return dict(zip(_array_column_names(y.shape[1]), y.T, strict=True))
 
-    @property
-    def width(self) -> int:
-        return len(self.classes or self.columns)
 
-    def encode(self, labels: Labels) -> NDArray[Any]:
-        """Standardised numbers, 0/1, or class positions: -1 for a gap, past the last if new."""
-        if self.kind == "number":
-            return ((labels.values - self.mean) / self.scale).astype(np.float32)
-        if self.kind == "flags":
-            return labels.values.astype(np.float32)
-        known = folded(pd.Index(self.classes, dtype="str"))
-        places = known.get_indexer(folded(pd.Index(labels.classes, dtype="str")))
-        places[places < 0] = len(known) + np.arange((places < 0).sum())
-        return np.append(places, -1)[np.nan_to_num(labels.values[:, 0], nan=-1).astype(int)]
+def array_type(y: Array) -> str | None:
+    """``"class"`` for integers that number classes, which is what they mean in PyG."""
+    if y.dtype.kind not in "iu" or y.size != len(y):
+        return None
+    codes = np.unique(y[y >= 0])
+    is_numbering = len(codes) > 0 and codes[0] <= 1 and codes[-1] < 2 * len(codes)
+    return "class" if is_numbering else None

@@ -31,9 +31,8 @@ def _triangles(neighbours: sp.csr_array, degree: NDArray[np.int64]) -> NDArray[n
         rows = up[start:stop]
         closed = (rows @ up).multiply(rows)
         counts += closed.sum(axis=0)
-        counts[start:stop] += closed.sum(axis=1) + (down[start:stop] @ up).multiply(rows).sum(
-            axis=1
-        )
+        as_middle = (down[start:stop] @ up).multiply(rows)
+        counts[start:stop] += closed.sum(axis=1) + as_middle.sum(axis=1)
     return counts
 
 
@@ -45,10 +44,8 @@ def structural_features(neighbours: sp.csr_array) -> NDArray[np.float32]:
     level, divisor, linked = np.log1p(degree), np.maximum(degree, 1), degree > 0
     around, starts = level[neighbours.indices], neighbours.indptr[:-1][linked]
     lowest, highest = np.zeros((2, len(degree)))
-    lowest[linked], highest[linked] = (
-        np.minimum.reduceat(around, starts),
-        np.maximum.reduceat(around, starts),
-    )
+    lowest[linked] = np.minimum.reduceat(around, starts)
+    highest[linked] = np.maximum.reduceat(around, starts)
     mean = neighbours @ level / divisor
     spread = np.sqrt(np.maximum(neighbours @ level**2 / divisor - mean**2, 0).round(10))
     triangles = _triangles(neighbours, degree)

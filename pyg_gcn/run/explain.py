@@ -1,41 +1,37 @@
-"""Explains one node's prediction through PyG's ``Explainer``, on that node's neighbourhood."""
+"""Explains one node's prediction, on that node's neighbourhood."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-import torch_geometric.explain as pyg
 from torch import Tensor
-from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 
 from pyg_gcn import ops
-from pyg_gcn.data.dataset import text_ids
+from pyg_gcn.data.read.pairs import find_nodes
 from pyg_gcn.errors import InputError
-from pyg_gcn.nn import GCN
 from pyg_gcn.ops import Adjacency
-from pyg_gcn.ops.adjacency import AS_IT_IS
-from pyg_gcn.training.fit import objective
-from pyg_gcn.training.fit.network import Network, as_tensor
-from pyg_gcn.training.tasks import Task
+from pyg_gcn.training.fit.gcn_backbone import GCNBackbone
+from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.fit.model import averaged
+from pyg_gcn.training.tasks.task import Served
 
 _STEPS = 16
-_MAX_MESSAGE_VALUES = 1 << 26
+_SHOWN = 10
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Explanation:
     """A positive importance supports the prediction, and a negative one speaks against it."""
 
     node: Hashable
-    prediction: Any
+    prediction: str | float
     confidence: float
     edges: pd.DataFrame  # source, target, importance; the most important first.
     features: pd.DataFrame  # feature, importance.
     link: str  # What stands between an edge's ends: an arrow in a directed graph.
-    hops: int  # Edges further away than this were held fixed.
+    hops: int  # No edge further away than this reaches the node.
 
     @property
     def answer(self) -> str:
@@ -47,76 +43,59 @@ class Explanation:
             f"Node {self.node} is predicted as {self.answer}{certainty}.",
             f"\nEdges within {self.hops} steps (+ supports the prediction):",
         ]
-        lines += [
-            f"  {value:+.3f}  {source} {self.link} {target}"
-            for source, target, value in self.edges.head(10).to_numpy()
-        ]
+        for source, target, value in self.edges.head(_SHOWN).itertuples(index=False):
+            lines.append(f"  {value:+.3f}  {source} {self.link} {target}")
         lines.append("\nFeatures, of the node and those around it:")
-        lines += [f"  {value:+.3f}  {name}" for name, value in self.features.head(10).to_numpy()]
+        for name, value in self.features.head(_SHOWN).itertuples(index=False):
+            lines.append(f"  {value:+.3f}  {name}")
         return "\n".join(lines)
 
 
-class _NodeModel(torch.nn.Module):
-    """One node's outputs. Near edges are sent as messages, where masks can reach them."""
+class _Neighbourhood:
+    """One member's pass over the blocks that reach one node."""
 
-    def __init__(self, gcn: GCN, far: Adjacency, row: int) -> None:
-        super().__init__()
-        self.gcn, self.far, self.row = gcn, far, row
+    def __init__(self, backbone: GCNBackbone, graph: EncodedGraph, node: int) -> None:
+        self.gcn, self.device, matrix = backbone.gcn, graph.device, graph.matrix(backbone.rule)
+        self.edge_index = matrix.edge_index()
+        numbered = Adjacency(matrix.pattern, matrix.value, edge_ids=torch.arange(matrix.nnz))
+        fanouts = [ops.ALL_NEIGHBOURS] * backbone.num_blocks
+        nodes, blocks = ops.neighbourhood(numbered, torch.tensor([node]), fanouts)
+        self.x = graph.x(None if nodes is None else nodes.numpy())
+        self.blocks = [block.to(self.device) for block in blocks]
+        self.entries = [block.edge_ids for block in blocks if block.edge_ids is not None]
+        source, target = self.edge_index
+        self.is_loop = source == target
+        is_near = torch.arange(graph.num_nodes) == node
+        for _ in range(backbone.num_blocks - 1):
+            is_near[source[is_near[target]]] = True
+        self.is_ranked = is_near[target] & ~self.is_loop
 
-    def forward(self, x: Tensor, edge_index: Tensor, weight: Tensor) -> Tensor:
-        gcn = self.gcn
-        for i, conv in enumerate(gcn.convs):
-            h = conv(x, edge_index, weight) + ops.convolve(self.far, x, conv.lin.weight, None)
-            x = gcn.activate(i, h + ops.linear(x, gcn.residuals[i].weight) if gcn.residuals else h)
-        return gcn.head(x[self.row : self.row + 1])
+    def outputs(self, masks: list[Tensor] | None = None) -> Tensor:
+        blocks = self.blocks
+        if masks is not None:
+            blocks = [b.with_value(b.value * mask) for b, mask in zip(blocks, masks, strict=True)]
+        return self.gcn.forward_blocks(self.x, blocks)[0]
 
+    def feature_importance(self, direction: Tensor) -> Tensor:
+        """Gradient times input. Summed over nodes, it is the first weights times their gradient."""
+        weights = self.gcn.first_weights()
+        gradients = torch.autograd.grad(self.outputs() @ direction, weights)
+        products = [w.detach() * g for w, g in zip(weights, gradients, strict=True)]
+        return torch.cat(products).sum(0).cpu()
 
-class _IntegratedGradients(pyg.ExplainerAlgorithm):
-    """Sundararajan et al. 2017, from no edges to all. Features get gradient times input."""
-
-    def __init__(self, direction: Tensor) -> None:
-        super().__init__()
-        self.direction = direction
-
-    def supports(self) -> bool:
-        return True
-
-    def forward(
-        self,
-        model: Any,
-        x: Tensor,
-        edge_index: Tensor,
-        *,
-        target: Tensor,
-        index: Any = None,
-        **kwargs: Any,
-    ) -> Any:
-        def evidence() -> Tensor:
-            return (model(x, edge_index, **kwargs) * self.direction).sum()
-
-        # Summed over nodes, gradient times input is the first weights times their gradient.
-        first = model.gcn.first_weights()
-        features = sum(
-            (w * g).sum(0)
-            for w, g in zip(first, torch.autograd.grad(evidence(), first), strict=True)
-        )
-        edges = torch.zeros(edge_index.size(1), device=x.device)
+    def edge_importance(self, direction: Tensor) -> pd.DataFrame:
+        """Integrated gradients (Sundararajan et al. 2017), from self loops alone to all edges."""
+        importance = torch.zeros(len(self.is_loop), dtype=torch.float32)
         for step in range(_STEPS):
-            mask = torch.full_like(edges, (step + 0.5) / _STEPS, requires_grad=True)
-            set_masks(model, mask, edge_index, apply_sigmoid=False)
-            edges += torch.autograd.grad(evidence(), mask)[0] / _STEPS
-            clear_masks(model)
-        return pyg.Explanation(edge_mask=edges, node_mask=features.detach()[None])  # type: ignore[union-attr]
-
-
-def _distances(adjacency: Adjacency, node: int, hops: int) -> Tensor:
-    """Steps from each node to ``node``, and ``hops + 1`` for all that are further."""
-    distance = torch.full((adjacency.shape[0],), hops + 1)
-    distance[node] = 0
-    for hop in range(hops):
-        reached = adjacency.select_rows((distance == hop).nonzero().view(-1)).pattern.col.long()
-        distance[reached] = distance[reached].clamp(max=hop + 1)
-    return distance
+            share = torch.tensor((step + 0.5) / _STEPS, dtype=torch.float32)
+            masks = [torch.where(self.is_loop[entries], 1, share) for entries in self.entries]
+            masks = [mask.to(self.device).requires_grad_() for mask in masks]
+            gradients = torch.autograd.grad(self.outputs(masks) @ direction, masks)
+            for entries, gradient in zip(self.entries, gradients, strict=True):
+                importance.index_add_(0, entries, gradient.cpu(), alpha=1 / _STEPS)
+        source, target = self.edge_index[:, self.is_ranked].numpy()
+        values = importance[self.is_ranked].numpy()
+        return pd.DataFrame({"source": source, "target": target, "importance": values})
 
 
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
@@ -125,67 +104,34 @@ def _ranked(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def explain_node(task: Task, network: Network, node: Hashable) -> Explanation:
-    graph, model, device = task.graph, task.config.model, task.device
-    position = int(graph.ids.get_indexer(text_ids([node], graph.origin))[0])
-    if position < 0:
-        raise InputError(f"{graph.origin} has no node {node!r}. Its ids look like {graph.ids[0]!r}")
+@torch.enable_grad()
+def explain_node(served: Served, node: Hashable) -> Explanation:
+    model, dataset = served.model, served.dataset
+    (position,) = find_nodes([node], dataset).tolist()
+    graph, members = model.encode(dataset), []
+    for network in model.members:
+        if not isinstance(network.backbone, GCNBackbone):
+            raise InputError("explain needs our own GCN. Give run.module() to PyG's Explainer")
+        members.append(_Neighbourhood(network.backbone, graph, position))
 
-    distance = _distances(task.adjacency, position, model.layers)
-    nodes = (distance <= model.layers).nonzero().view(-1)
-    inner = (distance < model.layers).nonzero().view(-1)
-    block = task.adjacency.select_rows(inner)
-    edges = torch.stack([block.pattern.col.long(), inner[block.pattern.row()]])
-    # Self loops always stay, and so do far edges when there are too many to send one by one.
-    per_hop = distance[edges[1]].bincount(minlength=model.layers).cumsum(0)
-    hops = max(1, int((per_hop * model.hidden * model.layers <= _MAX_MESSAGE_VALUES).sum()))
-    is_near = (distance[edges[1]] < hops) & (edges[0] != edges[1])
-    local = torch.searchsorted(nodes, edges)
-    far = Adjacency.from_edge_index(local[:, ~is_near], block.value[~is_near], len(nodes), AS_IT_IS)
-    wrapped = _NodeModel(network.gcn, far.to(device), int(torch.searchsorted(nodes, position)))
+    out = averaged([member.outputs().detach() for member in members])
+    row = model.objective.table(model.objective.estimates(out.cpu()[None]), None).iloc[0]
+    direction = model.objective.evidence(out) / len(members)
+    importance = torch.stack([member.feature_importance(direction) for member in members]).sum(0)
+    features = pd.DataFrame({"feature": graph.features.names(), "importance": importance.numpy()})
 
-    x = as_tensor(task.features.rows(nodes.numpy()), device)
-    inputs = x.to_sparse_coo() if isinstance(x, Adjacency) else x, local[:, is_near].to(device)
-    weight = block.value[is_near].to(device)
-    with torch.no_grad():
-        out = wrapped(*inputs, weight)
-    row = objective.prediction_table(
-        task.target, objective.estimates(task.target, out), None, None
-    ).iloc[0]
-    direction = _direction(task, out[0])
-    config = {"mode": "regression", "task_level": "node", "return_type": "raw"}
-    explainer = pyg.Explainer(
-        wrapped, _IntegratedGradients(direction), "model", config, "common_attributes", "object"
-    )
-    with torch.enable_grad():
-        found = explainer(*inputs, weight=weight)
-
-    pairs, ids = edges[:, is_near].numpy(), task.index()
-    pairs = pairs if graph.directed else np.sort(pairs, axis=0)
-    summed = pd.Series(found.edge_mask.cpu().numpy()).groupby([pairs[0], pairs[1]]).sum()
-    ends = {
-        name: ids[summed.index.get_level_values(i)] for i, name in enumerate(("source", "target"))
-    }
-    features = pd.DataFrame(
-        {"feature": task.features.names(), "importance": found.node_mask[0].cpu().numpy()}
-    )
-    edge_table = _ranked(pd.DataFrame(ends | {"importance": summed.to_numpy()}))
+    ids, ends = dataset.nodes.index, ["source", "target"]
+    edges = pd.concat([member.edge_importance(direction) for member in members])
+    if not dataset.edges.directed:
+        edges[ends] = np.sort(edges[ends].to_numpy(), axis=1)
+    edges = edges.groupby(ends, as_index=False).sum()
+    edges = edges.assign(source=ids[edges["source"]], target=ids[edges["target"]])
     return Explanation(
         ids[position],
         row["prediction"],
         row["confidence"],
-        edge_table,
-        _ranked(features[features.importance != 0]),
-        "→" if graph.directed else "–",
-        hops,
+        _ranked(edges),
+        _ranked(features[features["importance"] != 0]),
+        "→" if dataset.edges.directed else "–",
+        max(len(member.blocks) for member in members),
     )
-
-
-def _direction(task: Task, out: Tensor) -> Tensor:
-    """The weights of the outputs whose sum is the evidence for the prediction."""
-    if task.target.kind == "flags":
-        return out.sign()
-    if task.target.kind == "number":  # The first target, in its own units.
-        return torch.eye(len(out), device=out.device)[0] * task.target.scale[0]
-    is_best = torch.arange(len(out), device=out.device) == out.argmax()
-    return is_best.float() - out.masked_fill(is_best, -torch.inf).softmax(0)

@@ -1,133 +1,154 @@
-"""The run folder. Files are written beside their places and moved in only when all are whole."""
+"""The run folder. One job writes to it at a time, and replaces only a run's own files."""
 
 import contextlib
 import itertools
 import os
 import re
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import filelock
 
 from pyg_gcn.config.schema import Config
 from pyg_gcn.errors import InputError
+from pyg_gcn.files import is_among, writing
+from pyg_gcn.run import names
+from pyg_gcn.run.reading import recorded_files
+from pyg_gcn.run.swap import Swap
+from pyg_gcn.training.fit.checkpoint import kept_files
 
-CONFIG, MODEL, METRICS = "config.yaml", "model.safetensors", "metrics.json"
-PREDICTIONS, EMBEDDINGS = "predictions.csv", "embeddings.parquet"
-TRIALS = "trials.csv"
-_FILES = [
-    CONFIG,
-    MODEL,
-    PREDICTIONS,
-    EMBEDDINGS,
-    "graph.png",
-    "embedding.png",
-    "curves.png",
-    "report.html",
-    TRIALS,
-    METRICS,
-]
-_WORK = ".unfinished"
+_WAIT_FOR_SWAP_SECONDS = 10
 
 
-@contextlib.contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Free some space or choose another "
-            "place. What was there is unchanged"
-        ) from error
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that takes the place of ``path`` once it is whole and on the disk."""
-    temporary = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        with writing(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            yield temporary
-            _flush(temporary)
-            temporary.replace(path)
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-
-
-def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+class FolderInUse(InputError):
+    """Another job holds its lock."""
 
 
 class RunFolder:
-    """``work`` holds checkpoints and staged files until the run is finished."""
+    """``planned`` are the files that a job will write, and ``inputs`` the paths that it reads."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.work = path / _WORK
+    def __init__(
+        self, path: Path, planned: Sequence[str] = (), inputs: Sequence[Path] = ()
+    ) -> None:
+        self.path, self.planned, self.inputs = path, planned, inputs
+        self.work = path / names.WORK
+        self._swap = Swap(path)
+        # The system releases it when its process ends, so a dead job's lock does not block.
+        self._lock = filelock.FileLock(self.work / "lock")
+        self._made: list[Path] = []
 
-    @classmethod
-    def claim(cls, config: Config, force: bool, resume: bool) -> "RunFolder":
-        folder = cls(Path(config.out) if config.out else _default_path(config, resume))
-        taken = [name for name in _FILES if (folder.path / name).exists()]
-        has_checkpoint = any(folder.work.glob("*.*"))
-        if taken and not force:
+    def _acquire(self, seconds: float) -> None:
+        with writing(self.path):
+            self._made = [p for p in (self.path, *self.path.parents) if not p.exists()]
+            self.work.mkdir(parents=True, exist_ok=True)
+            try:
+                self._lock.acquire(timeout=seconds)
+            except filelock.Timeout:
+                raise FolderInUse(
+                    f"Another job is writing to {self.path}. Wait for it, or choose another `out`"
+                ) from None
+
+    def claim(self, *, force: bool, resume: bool) -> None:
+        """Locks the folder until :meth:`release`, and removes nothing from it."""
+        self._acquire(0)
+        try:
+            self._check(force=force, resume=resume)
+        except BaseException:
+            self.release()
+            raise
+
+    def _check(self, *, force: bool, resume: bool) -> None:
+        self._finish_swap()
+        if (outgoing := self._outgoing()) and not force:
             raise InputError(
-                f"{folder.path} already holds {taken[0]}. Choose another `out`, or pass --force "
+                f"{self.path} already holds {outgoing[0]}. Choose another `out`, or pass --force "
                 "to replace the run"
             )
-        if has_checkpoint and not (resume or force):
+        if kept_files(self.work) and not (resume or force):
             raise InputError(
-                f"{folder.path} holds an unfinished run. Pass --resume to continue it, or --force "
+                f"{self.path} holds an unfinished run. Pass --resume to continue it, or --force "
                 "to start again"
             )
-        with writing(folder.path):
-            if not resume:
-                shutil.rmtree(folder.work, ignore_errors=True)
-            folder.work.mkdir(parents=True, exist_ok=True)
-        return folder
+
+    def _finish_swap(self) -> None:
+        if self._swap.journal.exists():
+            with writing(self.path):
+                self._swap.finish()
+            self._drop_checkpoints()
+
+    def _drop_checkpoints(self) -> None:
+        for path in [*kept_files(self.work), *self.work.glob(".*")]:  # And what a kill left torn.
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+    def _outgoing(self) -> list[str]:
+        """The files of the run that is there. Raises if any other is in the way."""
+        owned = [name for name in recorded_files(self.path) if os.path.lexists(self.path / name)]
+        for name in (*owned, *self.planned):
+            path = self.path / name
+            if is_among(path, self.inputs):
+                raise InputError(f"{path} is an input, and would be lost. Choose another `out`")
+            if os.path.lexists(path) and (name not in owned or path.is_dir()):
+                raise InputError(
+                    f"{self.path} already holds {name}, which no run recorded as its own, so it is "
+                    "never replaced. Move it, or choose another `out`"
+                )
+        return owned
 
     @contextlib.contextmanager
-    def staging(self) -> Iterator[Path]:
-        staged = self.work / "files"
+    def replacing_run(self) -> Iterator[Path]:
+        """A folder whose files take the place of the old run's, once all are written."""
         try:
             with writing(self.path):
-                shutil.rmtree(staged, ignore_errors=True)
-                staged.mkdir()
-                yield staged
-                for path in staged.iterdir():
-                    _flush(path)
-                for name in _FILES:
-                    if (staged / name).exists():
-                        (staged / name).replace(self.path / name)
-                    else:
-                        (self.path / name).unlink(missing_ok=True)
-                shutil.rmtree(self.work)
+                yield self._swap.prepare()
+                self._swap.commit(self._outgoing())
+            self._drop_checkpoints()
         finally:
-            shutil.rmtree(staged, ignore_errors=True)
+            self._swap.clear()
 
-    def tidy(self) -> None:
-        """Removes what a failed run made, unless it holds a checkpoint."""
+    def release(self) -> None:
+        """Also removes the folders that this job made, if they hold nothing."""
+        if not self._lock.is_locked:
+            return
         with contextlib.suppress(OSError):
-            self.work.rmdir()
-            if self.path != Path.cwd():
-                self.path.rmdir()
+            Path(self._lock.lock_file).unlink()
+        self._lock.release()
+        with contextlib.suppress(OSError):
+            for folder in (self.work, *self._made):
+                folder.rmdir()
+
+    def mend(self) -> None:
+        """Finishes moving a run into place, if a job died while it did that."""
+        if not self._swap.journal.exists():
+            return
+        try:
+            self._acquire(_WAIT_FOR_SWAP_SECONDS)
+            self._finish_swap()
+        except InputError:
+            if self._swap.journal.exists():  # Otherwise a live job has finished it meanwhile.
+                raise
+        finally:
+            self.release()
 
 
-def _default_path(config: Config, resume: bool) -> Path:
-    """The next free ``runs/<source>-<number>``, or when resuming the last unfinished one."""
-    name = (
-        re.sub(r"\W+", "-", Path(config.data.source or "run").name.split(".")[0]).lower() or "run"
-    )
-    unfinished = [path.parent for path in Path("runs").glob(f"{name}-*/{_WORK}")] if resume else []
-    if unfinished:
-        return max(unfinished, key=lambda path: (len(path.name), path.name)).resolve()
+def claim_folder(
+    config: Config, planned: Sequence[str], inputs: Sequence[Path], *, force: bool, resume: bool
+) -> RunFolder:
+    """``out``, or else the next free ``runs/<source>-<number>``."""
+    stem = Path(config.data.source or "run").name.split(".")[0]
+    name = re.sub(r"\W+", "-", stem).lower() or "run"
+    path = Path(config.out) if config.out else None
+    if path is None and resume:
+        unfinished = [work.parent for work in Path("runs").glob(f"{name}-*/{names.WORK}")]
+        path = max(unfinished, key=lambda path: (len(path.name), path.name), default=None)
+    if path is not None:
+        folder = RunFolder(path.resolve(), planned, inputs)
+        folder.claim(force=force, resume=resume)
+        return folder
     for number in itertools.count(1):
-        path = Path("runs", f"{name}-{number}").resolve()
-        with writing(path), contextlib.suppress(FileExistsError):
-            path.mkdir(
-                parents=True
-            )  # Claims the name, even against a run that starts beside this one.
-            return path
+        folder = RunFolder(Path("runs", f"{name}-{number}").resolve(), planned, inputs)
+        if not os.path.lexists(folder.path):
+            with contextlib.suppress(FolderInUse):  # A job that started beside this one was first.
+                folder.claim(force=False, resume=False)
+                return folder
     raise AssertionError

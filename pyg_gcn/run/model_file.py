@@ -1,107 +1,141 @@
-"""model.safetensors: weights, with all that is needed to use them. Nothing in it is code."""
+"""model.safetensors: all that changes a prediction, under one checksum, and no id in clear."""
 
 import json
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict, dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-import safetensors
-import safetensors.torch
 import torch
 import xxhash
-from torch import Tensor
 
-from pyg_gcn.config.schema import Config
-from pyg_gcn.data.encode.encoder import KINDS, Encoder, Identity
-from pyg_gcn.data.labels import Target
-from pyg_gcn.data.split.seen import Seen
-from pyg_gcn.errors import InputError, reading
+from pyg_gcn.config.features import without_files
+from pyg_gcn.config.schema import Config, ModelConfig
+from pyg_gcn.data.arrays import Array
+from pyg_gcn.data.encode import registry
+from pyg_gcn.data.encode.encoder import Encoder
+from pyg_gcn.data.ids import IdHashes
+from pyg_gcn.data.split.saved import SavedSplit
+from pyg_gcn.errors import InputError
+from pyg_gcn.training import tensor_file
+from pyg_gcn.training.fit.objectives.objective import Objective
+from pyg_gcn.training.fit.objectives.registry import OBJECTIVES
+from pyg_gcn.training.tensor_file import Json, Tensors, prefixed, under
 
-FORMAT_VERSION = 1
-_KEY = "pyg_gcn"  # One key, because safetensors writes several in a random order.
-_WEIGHTS = "network."
+FORMAT_VERSION = 2
+# The keys that say where the training files were and how they were laid out.
+FILE_KEYS = ("source", "nodes", "graphs", "delimiter", "header", "nodes_delimiter", "nodes_header")
 
 
-def to_bytes(tensors: dict[str, Tensor], description: dict[str, Any]) -> bytes:
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    return safetensors.torch.save(
-        tensors, {_KEY: json.dumps({"format_version": FORMAT_VERSION} | description)}
-    )
+class Member(NamedTuple):
+    options: ModelConfig
+    weights: Tensors
+    is_custom: bool = False  # Whether it needs the user's own factory.
 
 
-def read_file(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    with safetensors.safe_open(path, "pt") as file:
-        description = json.loads(file.metadata()[_KEY])
-        if description["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {description['format_version']}, and this release "
-                f"reads up to {FORMAT_VERSION}. Upgrade pyg-gcn"
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    config: Config  # As `model_settings` leaves it.
+    members: list[Member]
+    encoders: list[Encoder]
+    objective: Objective
+    split: SavedSplit
+    files: list[str]  # The files of the run folder that belong to this run.
+
+    def to_bytes(self) -> bytes:
+        tensors = {
+            "split.hashes": _as_tensor(self.split.hashes.as_rows()),
+            "split.parts": _as_tensor(self.split.parts),
+        }
+        members, encoders = [], []
+        for i, member in enumerate(self.members):
+            members.append({"model": member.options.model_dump(), "is_custom": member.is_custom})
+            tensors |= prefixed(f"members.{i}.", member.weights)
+        for i, encoder in enumerate(self.encoders):
+            record, arrays = _encoder_state(encoder)
+            encoders.append(record)
+            tensors |= prefixed(f"encoders.{i}.", arrays)
+        description = {
+            "format_version": FORMAT_VERSION,
+            "config": self.config.model_dump(include={"task", "seed", "data", "split"}),
+            "members": members,
+            "encoders": encoders,
+            "objective": {"kind": self.objective.kind, **asdict(self.objective)},
+            "files": self.files,
+        }
+        return tensor_file.to_bytes(
+            tensors, description | {"checksum": _checksum(tensors, description)}
+        )
+
+    @classmethod
+    def from_contents(cls, tensors: Tensors, description: Json) -> "SavedModel":
+        description = dict(description)
+        check_sum(description.pop("checksum"), _checksum(tensors, description))
+        members = [
+            Member(
+                ModelConfig(**record["model"]), under(f"members.{i}.", tensors), record["is_custom"]
             )
-        return {name: file.get_tensor(name).clone() for name in file.keys()}, description  # noqa: SIM118
+            for i, record in enumerate(description["members"])
+        ]
+        encoders = [
+            _encoder(record, tensors, f"encoders.{i}.")
+            for i, record in enumerate(description["encoders"])
+        ]
+        state = dict(description["objective"])
+        objective = OBJECTIVES[state.pop("kind")](**state)
+        hashes = IdHashes.from_rows(tensors["split.hashes"].numpy().view(np.uint64))
+        split = SavedSplit(hashes, tensors["split.parts"].numpy())
+        config = Config(**description["config"])
+        return cls(config, members, encoders, objective, split, description["files"])
 
 
-def _checksum(tensors: dict[str, Tensor]) -> str:
-    digest = xxhash.xxh3_64()
-    for name in sorted(tensors):
-        digest.update(tensors[name].detach().cpu().contiguous().numpy().tobytes())
+def model_settings(config: Config) -> Config:
+    """The keys that serving needs, without paths."""
+    data = config.data.model_dump(exclude={*FILE_KEYS, "root"})
+    data["features"] = without_files(config.data.features)
+    tree = config.model_dump(include={"task", "seed", "split"})
+    return Config.model_validate(tree | {"data": data})
+
+
+def check_sum(recorded: str, found: str) -> None:
+    if recorded != found:
+        raise ValueError("it is damaged, as its contents do not match their checksum")
+
+
+def tensor_bytes(tensor: torch.Tensor) -> memoryview:
+    return tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
+
+
+def _checksum(tensors: Tensors, description: Json) -> str:
+    digest = xxhash.xxh3_64(json.dumps(description, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor_bytes(tensor))
     return digest.hexdigest()
 
 
-@dataclass
-class SavedModel:
-    config: Config  # Only its task, model and graph settings count. config.yaml has the paths.
-    weights: dict[str, Tensor]
-    encoders: list[Encoder]
-    target: Target
-    seen: Seen
+def _as_tensor(array: Array) -> torch.Tensor:
+    # Older releases of safetensors have no unsigned 64-bit type.
+    return torch.from_numpy(np.array(array.view(np.int64) if array.dtype == np.uint64 else array))
 
-    def to_bytes(self) -> bytes:
-        # Ids go into a tensor, because the header is limited to 100 MB.
-        ids = bytearray(json.dumps(self.seen.ids.tolist()).encode())
-        tensors = {_WEIGHTS + name: tensor for name, tensor in self.weights.items()} | {
-            "seen.ids": torch.frombuffer(ids, dtype=torch.uint8),
-            "seen.parts": torch.from_numpy(self.seen.parts),
-            "seen.edges": torch.from_numpy(np.ascontiguousarray(self.seen.edges)),
-        }
-        description = {
-            "task": self.config.task,
-            "model": self.config.model.model_dump(),
-            "target": asdict(self.target),
-            "features": [
-                {"kind": e.kind} | ({} if isinstance(e, Identity) else asdict(e))
-                for e in self.encoders
-            ],
-            "checksum": _checksum(tensors),
-        }
-        return to_bytes(tensors, description)
 
-    @classmethod
-    def read(cls, path: Path, config: Config) -> "SavedModel":
-        with reading(path, "a saved model"):
-            tensors, description = read_file(path)
-            if _checksum(tensors) != description["checksum"]:
-                raise InputError(
-                    f"{path} is damaged: its weights do not match their checksum. Copy or train "
-                    "it again"
-                )
-            ids = pd.Index(json.loads(tensors["seen.ids"].numpy().tobytes()), dtype="str")
-            encoders = [
-                Identity(ids)
-                if (kind := fields.pop("kind")) == Identity.kind
-                else KINDS[kind](**fields)
-                for fields in description["features"]
-            ]
-            own = Config(task=description["task"], model=description["model"])
-            return cls(
-                config.but(task=own.task, model=own.model),
-                {
-                    name.removeprefix(_WEIGHTS): t
-                    for name, t in tensors.items()
-                    if name.startswith(_WEIGHTS)
-                },
-                encoders,
-                Target(**description["target"]),
-                Seen(ids, tensors["seen.parts"].numpy(), tensors["seen.edges"].numpy()),
-            )
+def _encoder_state(encoder: Encoder) -> tuple[Json, Tensors]:
+    """Arrays become tensors, because the description is limited to 100 MB."""
+    record: Json = {"kind": encoder.kind, "values": {}, "arrays": {}}
+    tensors = {}
+    for field in fields(encoder):
+        value = getattr(encoder, field.name)
+        if isinstance(value, np.ndarray):
+            record["arrays"][field.name], tensors[field.name] = value.dtype.name, _as_tensor(value)
+        else:
+            record["values"][field.name] = value
+    return record, tensors
+
+
+def _encoder(record: Json, tensors: Tensors, prefix: str) -> Encoder:
+    kind = registry.encoder_kinds().get(record["kind"])
+    if kind is None:
+        raise InputError(f"The model needs the encoder {record['kind']!r}, which is not installed")
+    arrays = {
+        name: tensors[prefix + name].numpy().view(dtype) for name, dtype in record["arrays"].items()
+    }
+    return kind(**record["values"], **arrays)

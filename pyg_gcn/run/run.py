@@ -1,47 +1,49 @@
 """A finished run, and what its model can do with the next graph."""
 
 import json
-import logging
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import torch
+from torch_geometric.data import Data
 
-from pyg_gcn.config.load import Overrides, as_changes, is_feature_file, load_config
-from pyg_gcn.config.schema import Config
-from pyg_gcn.data.dataset import Graph
-from pyg_gcn.data.encode.encoder import Identity
-from pyg_gcn.data.read.sources import as_inputs, read_graph
+from pyg_gcn.config.load import Overrides, as_changes, load_config
+from pyg_gcn.data.read.inputs import Inputs, input_paths
+from pyg_gcn.data.read.pairs import PairsLike
+from pyg_gcn.data.split.saved import was_learned_from
 from pyg_gcn.errors import InputError, reading
-from pyg_gcn.run import folder
-from pyg_gcn.run.model_file import SavedModel
-from pyg_gcn.training.fit.network import Network
-from pyg_gcn.training.tasks import TASKS, Task
+from pyg_gcn.run import names
+from pyg_gcn.run.explain import Explanation, explain_node
+from pyg_gcn.run.folder import RunFolder
+from pyg_gcn.run.module import RunModule, as_data
+from pyg_gcn.run.reading import read_model
+from pyg_gcn.run.saving import SavedRun
+from pyg_gcn.run.serving import Server, build_model
+from pyg_gcn.training.fit.custom_backbone import ModelFactory
+from pyg_gcn.training.score.metrics import Scores
+from pyg_gcn.training.score.results import embedding_table, scores_of
+from pyg_gcn.training.tasks.registry import task_for
+from pyg_gcn.training.tasks.task import Request
 
-if TYPE_CHECKING:
-    from pyg_gcn.run.explain import Explanation
 
-log = logging.getLogger(__name__)
+def load(path: str | os.PathLike[str], *, model: ModelFactory | None = None) -> "Run":
+    """Opens a run folder. Nothing in it is executed.
 
-_ABOUT_THE_OLD_FILES = ("nodes", "graphs", "delimiter", "header", "nodes_delimiter", "nodes_header")
-_PART_OF_THE_MODEL = {"directed", "scale", "target_type", "communities", "resolution"}
-
-
-def load(path: str | os.PathLike[str]) -> "Run":
-    """Opens a run folder. Nothing in it is executed."""
+    ``model`` is the factory that ``train`` was given, if any.
+    """
     path = Path(path)
-    if not (path / folder.MODEL).is_file():
+    RunFolder(path).mend()
+    if not (path / names.MODEL).is_file():
         raise InputError(
-            f"{path} is not a finished run: it has no {folder.MODEL}. Name the folder that train "
+            f"{path} is not a finished run: it has no {names.MODEL}. Name the folder that train "
             "wrote"
         )
-    with reading(path / folder.METRICS, "JSON"):
-        metrics = json.loads((path / folder.METRICS).read_bytes())
-    config = load_config(path / folder.CONFIG)
-    return Run(path.resolve(), None, config, metrics, SavedModel.read(path / folder.MODEL, config))
+    with reading(path / names.METRICS, "JSON"):
+        metrics = json.loads((path / names.METRICS).read_bytes())
+    saved = SavedRun(load_config(path / names.CONFIG), metrics, read_model(path))
+    return Run(path.resolve(), saved, {}, model)
 
 
 class Run:
@@ -54,157 +56,85 @@ class Run:
     """
 
     def __init__(
-        self, path: Path, data: Any, config: Config, metrics: dict[str, Any], model: SavedModel
+        self, path: Path, saved: SavedRun, inputs: Inputs, factory: ModelFactory | None
     ) -> None:
-        self.path, self.config, self.metrics, self.model = path, config, metrics, model
-        self._objects = as_inputs(data)
+        self.path, self.config, self.metrics = path, saved.config, saved.metrics
+        self._server = Server(saved, inputs, factory)
+        self._task = task_for(saved.model.config)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
     def predict(
         self,
-        data: Any = None,
+        data: object = None,
         overrides: Overrides = (),
         *,
-        pairs: Any = None,
+        nodes: Iterable[Hashable] | None = None,
+        pairs: PairsLike | None = None,
         top: int | None = None,
     ) -> pd.DataFrame:
         """A row per node or graph, indexed by id. Needs no labels.
 
-        A link model scores ``pairs`` (a table or a list), or lists each node's ``top`` likeliest
-        missing links.
+        With ``nodes``, a row for each of those, and only their neighbourhoods are computed. A link
+        model scores ``pairs`` (a table or a list), or lists the ``top`` likeliest missing links of
+        each node, or of ``nodes``.
         """
-        if top is not None and (pairs is not None or top < 1):
-            raise InputError("Give either pairs, or top as a number from 1 up")
-        task, network = self._serve(data, overrides, scoring=False)
-        return task.predict(network, pairs, top)
+        return self._task.predict(self._server.serve(data, overrides), Request(nodes, pairs, top))
 
-    def evaluate(self, data: Any = None, overrides: Overrides = ()) -> dict[str, Any]:
-        """Scores under ``"test"``, on the rows that the model was not trained or selected on."""
-        task, network = self._serve(data, overrides, scoring=True)
-        split, outputs = task.split, task.infer(network)[1]
+    def evaluate(
+        self, data: object = None, overrides: Overrides = (), *, all_rows: bool = False
+    ) -> Scores:
+        """Scores under ``"test"``, on the rows that the model was not trained or selected on.
+
+        ``all_rows`` scores those too, for a new period or an unrelated graph with the same ids.
+        """
+        served = self._server.serve(data, overrides, needs_labels=True)
+        split, parts = self._task.split_to_score(served, all_rows=all_rows)
         if not len(split.test):
+            advice = "" if all_rows else ". To score those too, pass --all (all_rows=True)"
             raise InputError(
-                f"{task.graph.origin} has no labelled {task.example} that the model was not "
-                "trained or selected on"
+                f"{served.dataset.origin} has no labelled {self._task.example} that the model was "
+                f"not trained or selected on{advice}"
             )
+        objective = served.model.objective
+        estimates = served.model.predict(split.visible(served.dataset), split.reported)
         counts = {"scored": len(split.test), "left_out": len(split.train) + len(split.val)}
+        if all_rows:
+            counts["learned_from"] = int(was_learned_from(parts).sum())
         return {
             "data": counts,
-            "val": task.scores(outputs, split.val),
-            "test": task.scores(outputs, split.test),
+            "all_rows": all_rows,
+            "val": scores_of(objective, estimates[split.val], split, split.val),
+            "test": scores_of(objective, estimates[split.test], split, split.test),
         }
 
-    def explain(self, node: Hashable, data: Any = None, overrides: Overrides = ()) -> "Explanation":
+    def embed(self, data: object = None, overrides: Overrides = ()) -> pd.DataFrame:
+        """A vector for each node or graph, indexed by id, as in embeddings.parquet."""
+        served = self._server.serve(data, overrides)
+        vectors = served.model.embed(served.dataset)
+        return embedding_table(vectors, served.dataset.entities.index)
+
+    def explain(
+        self, node: Hashable, data: object = None, overrides: Overrides = ()
+    ) -> Explanation:
         """The edges and features behind one node's prediction."""
-        from pyg_gcn.run.explain import explain_node
-
-        if self.model.config.task != "node":
+        if not self._task.can_explain:
             raise InputError(
-                f"explain is for node models, and this run's task is {self.model.config.task}"
+                f"explain is for node models, and this run's task is {self._task.name}"
             )
-        return explain_node(*self._serve(data, overrides, scoring=False), node)
+        return explain_node(self._server.serve(data, overrides), node)
 
-    def _config_for(self, changes: dict[str, Any], objects: Mapping[str, Any]) -> Config:
-        given, device = changes.get("data", {}), changes.get("train", {})
-        if (
-            changes.keys() - {"data", "train"}
-            or device.keys() - {"device"}
-            or given.keys() & _PART_OF_THE_MODEL
-        ):
-            raise InputError(
-                "A saved model takes only train.device and the data keys that say where and how "
-                "to read. To change anything else, train again"
-            )
-        tree = self.model.config.model_dump(exclude={"later_runs"})
-        tree["train"]["device"] = "auto"  # The run's own device may not exist here.
-        inherited = tree["data"]
-        if "source" in given or "source" in objects:
-            # One graph's features and labels must never be joined to another's ids.
-            inherited |= dict.fromkeys(_ABOUT_THE_OLD_FILES) | {"communities": None}
-            inherited["features"] = [
-                name for name in inherited["features"] or [] if not is_feature_file(name)
-            ]
-        if "features" in objects:
-            inherited["features"] = []
-        if "target" in given:
-            inherited["communities"] = None
-        return load_config(tree, changes)
+    def module(self) -> RunModule:
+        """The model as a torch module, on the CPU and in evaluation mode."""
+        server = self._server
+        return RunModule(build_model(server.run.model, server.factory, torch.device("cpu"))).eval()
 
-    def _check_labels(self, graph: Graph, config: Config, are_needed: bool) -> None:
-        """Communities found on any other graph are not the classes that the model learned."""
-        counts = self.metrics["data"]
-        is_same = (graph.num_nodes, graph.num_edges) == (counts["nodes"], counts["edges"])
-        if self.config.data.communities and not (config.data.communities and is_same):
-            if are_needed:
-                raise InputError(
-                    "This model learned the communities of its own graph, and another graph has "
-                    "other ones. Name true labels with data.target"
-                )
-            graph.target = graph.target if config.data.target else None
+    def to_data(self, data: object = None, overrides: Overrides = ()) -> Data:
+        """The graph with its features encoded, as :meth:`module` takes it."""
+        return as_data(self._task, self._server.serve(data, overrides))
 
-    def _check_ids(self, graph: Graph, scoring: bool) -> None:
-        seen = self.model.seen
-        if graph.graphs is not None or seen.is_related(graph):
-            return
-        if any(isinstance(encoder, Identity) for encoder in self.model.encoders):
-            raise InputError(
-                f"This model knows nodes by their ids, and {graph.origin} is not its training "
-                "graph or a grown one. For a model that serves any graph, train with "
-                "data.features=structural or with columns"
-            )
-        if scoring and graph.ids.isin(seen.ids).any():
-            log.warning(
-                "This graph shares ids with the training graph but few edges, so all of it is "
-                "scored. If these are the same nodes, the scores include training rows"
-            )
-
-    def _serve(self, data: Any, overrides: Overrides, scoring: bool) -> tuple[Task, Network]:
-        model, changes, objects = self.model, as_changes(overrides), as_inputs(data)
-        given = changes.get("data", {})
-        config = self._config_for(changes, objects)
-        is_new = "source" in given or "source" in objects
-        objects = (
-            objects
-            if is_new
-            else {k: v for k, v in self._objects.items() if k not in given} | objects
-        )
-        if config.data.source is None and "source" not in objects:
-            raise InputError(
-                "This run was trained on data in memory. Pass the graph again, or set data.source"
-            )
-        graph = read_graph(config, objects)
-        self._check_labels(graph, config, scoring and "target" not in given)
-        has_weights = (
-            graph.weight is not None
-            or getattr(objects.get("source"), "edge_weight", None) is not None
-        )
-        if (
-            self.config.data.weight
-            and not has_weights
-            and "weight" not in given
-            and graph.edges.size
-        ):
-            raise InputError(
-                f"The model was trained on weighted edges, and {graph.origin} has no weights. Name "
-                "them with data.weight, or set data.weight=null to count each edge as 1"
-            )
-        self._check_ids(graph, scoring)
-        if is_new or given:
-            log.info(
-                "\n".join([f"{graph.num_nodes:,} nodes, {graph.num_edges:,} edges", *graph.notes])
-            )
-        task = TASKS[config.task].for_saved(
-            graph,
-            config,
-            model.encoders,
-            model.target,
-            model.seen,
-            not (is_new or "nodes" in given or "graphs" in given),
-            scoring,
-        )
-        with torch.device("meta"):  # Draws no random numbers.
-            network = task.build_network()
-        network.load_state_dict(model.weights, assign=True)
-        return task, network.to(task.device).eval()
+    def input_paths(self, overrides: Overrides) -> list[Path]:
+        """The files that the run was trained on, and those that a call with these would read."""
+        config = self._server.config_for(as_changes(overrides), {})
+        return [*input_paths(self.config.data, {}), *input_paths(config.data, {})]

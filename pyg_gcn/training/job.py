@@ -1,117 +1,64 @@
-"""A config with its data read and split: all that comes before training."""
+"""What all runs and folds of one job share, and fitting one of them."""
 
-import json
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-import xxhash
+from typing import NamedTuple
 
 from pyg_gcn.config.schema import Config, Recipe
-from pyg_gcn.data.dataset import Graph
-from pyg_gcn.data.encode.features import spare_columns
-from pyg_gcn.data.labels import Labels
-from pyg_gcn.data.read.sources import as_inputs, read_graph
-from pyg_gcn.data.split.rows import Split
-from pyg_gcn.errors import listing
-from pyg_gcn.training.tasks import TASKS, Task
+from pyg_gcn.errors import InputError
+from pyg_gcn.training.fit import memory
+from pyg_gcn.training.fit.checkpoint import Checkpoints
+from pyg_gcn.training.fit.custom_backbone import ModelFactory
+from pyg_gcn.training.fit.distributed import Group
+from pyg_gcn.training.fit.encoded import Encoded
+from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.fit.trainer import Epoch, Trainer
+from pyg_gcn.training.tasks.task import Task
+
+log = logging.getLogger(__name__)
+
+_SEEDS_PER_JOB = 1_000_000
 
 
-@dataclass
+class Fitted(NamedTuple):
+    model: Model
+    trainer: Trainer
+
+
+@dataclass(frozen=True)
 class Job:
+    """Runs and folds are numbered together, from 0, by ``index``."""
+
     config: Config
-    graph: Graph
-    labels: Labels | None
-    splits: list[Split]
+    task: Task
+    group: Group
+    checkpoints: Checkpoints
+    factory: ModelFactory | None = None
+    on_epoch: Callable[[Epoch], object] | None = None
 
-    @classmethod
-    def read(cls, config: Config, data: Any = None) -> "Job":
-        objects = as_inputs(data)
-        graph = read_graph(config, objects)
-        # What was passed in memory is not the file that the config names.
-        absent = dict.fromkeys(objects.keys() & {"source", "nodes", "graphs"})
-        weight = {} if graph.weight is not None else {"weight": None}
-        config = config.but(data=config.data.but(**absent, **weight))
-        return cls(config, graph, *TASKS[config.task].split_up(graph, config))
+    def trainer(self, index: int, encoded: Encoded, recipe: Recipe) -> Trainer:
+        config = self.config.with_recipe(recipe)
+        if self.group.size > 1 and encoded.head.batch_size(config.train) is None:
+            raise InputError(
+                "A full-batch job cannot be shared between processes. Set train.batch_size and "
+                "train.neighbors, such as train.batch_size=1024 'train.neighbors=[15,10]'"
+            )
+        self.group.ask_leader(lambda: memory.check_fits(encoded, config))
+        seed = config.seed * _SEEDS_PER_JOB + index  # Jobs with other seeds share no run.
+        return Trainer(encoded, config, seed, factory=self.factory, group=self.group)
 
-    def task(self, index: int, recipe: Recipe) -> Task:
-        return TASKS[self.config.task].for_training(
-            self.graph, self.config.with_recipe(recipe), self.labels, self.splits[index]
-        )
+    def fit(self, index: int, encoded: Encoded, recipe: Recipe) -> Fitted:
+        """Trains in full, from the checkpoint if there is one."""
+        trainer = self.trainer(index, encoded, recipe)
+        if stored := self.group.ask_leader(lambda: self.checkpoints.load(index)):
+            trainer.restore(stored.tensors, stored.progress)
+            log.info("resuming run %d after epoch %d", index + 1, stored.progress.num_epochs)
 
-    def seed(self, index: int) -> int:
-        return (
-            self.config.seed * len(self.splits) + index
-            if self.config.split.folds
-            else self.config.seed + index
-        )
+        def after_epoch(trainer: Trainer) -> None:
+            self.checkpoints.save_if_due(index, trainer)
+            if self.on_epoch is not None:
+                self.on_epoch(trainer.progress.row(index + 1, trainer.progress.num_epochs))
 
-    def fingerprint(self) -> str:
-        """Of the settings and the data that a checkpoint belongs to."""
-        settings = self.config.model_dump(
-            exclude={
-                "out": True,
-                "pictures": True,
-                "baselines": True,
-                "train": {"checkpoint_seconds", "device"},
-            }
-        )
-        digest = xxhash.xxh3_128(json.dumps(settings).encode())
-        for array in (
-            self.graph.edges,
-            self.graph.weight,
-            self.labels.values if self.labels else None,
-            self.splits[0].train,
-        ):
-            if array is not None and array.size:
-                digest.update(np.ascontiguousarray(array).data)
-        return digest.hexdigest()
-
-    def counts(self, task: Task) -> dict[str, Any]:
-        graph = self.graph
-        counts = {
-            "nodes": graph.num_nodes,
-            "edges": graph.num_edges,
-            "features": task.features.width,
-        }
-        counts["classes"] = len(self.labels.classes) if self.labels else 0
-        return counts | ({} if graph.graph_ids is None else {"graphs": len(graph.graph_ids)})
-
-    def summary(self, task: Task) -> list[str]:
-        """What was read, guessed, merged and left out."""
-        graph, labels, counts = self.graph, self.labels, self.counts(task)
-        sizes = ", ".join(
-            f"{counts[name]:,} {name}" for name in ("graphs", "nodes", "edges") if name in counts
-        )
-        kind = "directed" if graph.directed else "undirected"
-        kind += ", unweighted" if graph.weight is None else ", weighted"
-        lines = [f"{Path(graph.origin).name}: {sizes} ({kind})", *dict.fromkeys(graph.notes)]
-
-        encoders = task.features.encoders
-        used = [getattr(encoder, "column", encoder.kind) for encoder in encoders]
-        lines.append(
-            f"features: {counts['features']:,}{', sparse,' if task.features.is_sparse else ''} "
-            f"from {listing(used)}"
-        )
-        if useless := [
-            name for name, encoder in zip(used, encoders, strict=True) if not len(encoder.names())
-        ]:
-            lines.append(f"left out, as no value repeats in the training rows: {listing(useless)}")
-        if unused := [name for name in spare_columns(graph, task.config) if name not in used]:
-            lines.append(f"unused columns: {listing(unused)} (name them in data.features)")
-        if labels is not None:
-            meaning = {
-                "class": f"{len(labels.classes)} classes: {listing(labels.classes)}",
-                "number": "a number",
-                "flags": "yes or no",
-            }
-            lines.append(f"target: {listing(labels.columns)}, {meaning[labels.kind]}")
-            if unlabelled := len(labels.values) - len(labels.known):
-                lines.append(f"{unlabelled:,} {task.example}s have no label, and are not scored")
-        parts = ", ".join(f"{len(rows):,} {name}" for name, rows in task.split.parts().items())
-        return [
-            *lines,
-            f"split: {parts}"
-            + (f" (the first of {len(self.splits)})" if len(self.splits) > 1 else ""),
-        ]
+        model = trainer.fit(f"run {index + 1}", after_epoch if self.group.is_leader else None)
+        return Fitted(model, trainer)

@@ -10,9 +10,12 @@ import torch.nn.functional as F
 import pyg_gcn
 from benchmarks.arena import Settings, header, row
 from benchmarks.contenders import pyg_tuned
+from benchmarks.prepared import encoded_splits
 from pyg_gcn.config.load import load_config
-from pyg_gcn.training.job import Job
-from pyg_gcn.training.tasks import Task
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.split.split import Split
+from pyg_gcn.training.fit.encoded import Encoded
+from pyg_gcn.training.score.results import scores_of
 
 RUNS = 3
 SETS = {
@@ -40,25 +43,34 @@ SETS = {
 }
 
 
-def _plain_score(task: Task, seed: int, is_kipf: bool) -> float:
+def _headline(encoded: Encoded) -> str:
+    objective = encoded.objective
+    return objective.headline(objective.criterion("auto", encoded.train.y)).name
+
+
+def _plain_score(split: Split, encoded: Encoded, config: Config, seed: int, is_kipf: bool) -> float:
     """The test score at the best of 200 validation epochs."""
     from torch_geometric.nn import GCNConv
 
     torch.manual_seed(seed)
-    rows, hidden = task.features.rows(), 16 if is_kipf else 64
-    x = (
-        torch.from_numpy(rows.toarray()).to_sparse_csr()
-        if task.features.is_sparse
-        else torch.from_numpy(rows)
-    )
-    graph, _ = pyg_tuned(torch.from_numpy(task.graph.both_ways()[0]).long(), len(x), torch.float32)
+    features, objective = encoded.graph(config).features, encoded.objective
+    rows, hidden = features.rows(), 16 if is_kipf else 64
+    if features.is_sparse:
+        x = torch.from_numpy(rows.toarray()).to_sparse_csr()
+    else:
+        x = torch.from_numpy(rows)
+    edge_index = torch.from_numpy(encoded.edges.both_ways().pairs).long()
+    graph, _ = pyg_tuned(edge_index, len(x), torch.float32)
     first = GCNConv(x.size(1), hidden, normalize=False)
-    second = GCNConv(hidden, task.target.width, normalize=False)
+    second = GCNConv(hidden, objective.width, normalize=False)
     groups = [
         {"params": first.parameters()},
         {"params": second.parameters(), "weight_decay": 0 if is_kipf else 5e-4},
     ]
-    optimizer, y = torch.optim.Adam(groups, 0.01, weight_decay=5e-4), torch.from_numpy(task.y)
+    optimizer, y = (
+        torch.optim.Adam(groups, 0.01, weight_decay=5e-4),
+        torch.from_numpy(encoded.train.y),
+    )
 
     def forward(training: bool) -> torch.Tensor:
         h = x
@@ -71,13 +83,12 @@ def _plain_score(task: Task, seed: int, is_kipf: bool) -> float:
     history = []
     for _ in range(200):
         optimizer.zero_grad()
-        F.cross_entropy(forward(True)[task.split.train], y[task.split.train]).backward()
+        F.cross_entropy(forward(True)[split.train], y).backward()
         optimizer.step()
         with torch.no_grad():
-            out = forward(False)
-        history.append(
-            [task.scores(out, part)[task.headline] for part in (task.split.val, task.split.test)]
-        )
+            estimates = objective.estimates(forward(False))
+        scores = [scores_of(objective, estimates[r], split, r) for r in (split.val, split.test)]
+        history.append([part[_headline(encoded)] for part in scores])
     return max(history, key=lambda scores: scores[0])[1]
 
 
@@ -93,12 +104,11 @@ def defaults(settings: Settings) -> None:
         runs = pyg_gcn.train(config).metrics["runs"]
         seconds = (time.perf_counter() - start) / RUNS
         is_kipf = data["source"].startswith("planetoid")
-        job = Job.read(load_config(config, [f"data.scale={'row' if is_kipf else 'none'}"]))
-        tasks = [job.task(i, job.config.recipe) for i in range(RUNS)]
-        plain = 100 * np.array(
-            [_plain_score(task, job.seed(i), is_kipf) for i, task in enumerate(tasks)]
-        )
-        ours = 100 * np.array([run["test"][tasks[0].headline] for run in runs])
+        scaled = load_config(config, [f"data.scale={'row' if is_kipf else 'none'}"])
+        splits = list(encoded_splits(scaled))
+        plain = [_plain_score(*split, scaled, i, is_kipf) for i, split in enumerate(splits)]
+        ours = [run["test"][_headline(splits[0][1])] for run in runs]
+        plain, ours = 100 * np.array(plain), 100 * np.array(ours)
         gains.append(ours.mean() - plain.mean())
         row(
             name,

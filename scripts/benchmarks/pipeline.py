@@ -17,15 +17,17 @@ from benchmarks import graphs
 from benchmarks.arena import SCRIPTS, Settings, header, row, timed, times
 from benchmarks.staged import STAGES
 from pyg_gcn.data.communities import find_communities
+from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.tables.write import write_table
 
 _READ = """
 import sys, time, pandas as pd
 from pyg_gcn.config.load import load_config
-from pyg_gcn.data.read.sources import read_graph
+from pyg_gcn.data.read.read import read
+from pyg_gcn.data.read.source import Shape
 start = time.perf_counter()
 if sys.argv[2] == "ours":
-    read_graph(load_config({"data": {"source": sys.argv[1]}}), {})
+    read(load_config({"data": {"source": sys.argv[1]}}), {}, Shape.LABELLED_NODES)
 else:
     pd.factorize(pd.concat([column for _, column in pd.read_csv(sys.argv[1]).items()]))
 peak = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
@@ -65,7 +67,7 @@ def convert(settings: Settings) -> None:
     row("`from_networkx` on Facebook, beside PyG's", ours, theirs, times(theirs / ours))
 
     ours, labels = timed(
-        lambda: find_communities(data.edge_index.numpy(), None, data.node_ids, "louvain", 1, 0), 3
+        lambda: find_communities(Edges(data.edge_index.numpy()), data.node_ids, "louvain", 1, 0), 3
     )
     theirs, partition = timed(lambda: community_louvain.best_partition(graph, random_state=0), 3)
     found = [

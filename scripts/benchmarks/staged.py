@@ -12,13 +12,13 @@ from typing import Any
 from benchmarks.worker import MEMORY
 
 STAGES = {
-    "reading": ("training.job", "read_graph"),
-    "labels": ("data.read.sources", "find_communities"),
-    "features": ("training.job", "Job.task"),
+    "reading": ("pipeline", "read"),
+    "labels": ("data.read.read", "find_communities"),
+    "features": ("data.encode.encoding", "Encoding.features"),
     "training": ("training.fit.trainer", "Trainer.fit"),
-    "scoring": ("training.score.results", "Results.add"),
-    "plots": ("report.page", "write_report"),
-    "writing": ("training.score.results", "Results.write"),
+    "scoring": ("pipeline", "score"),
+    "plots": ("report.page", "render"),
+    "writing": ("pipeline", "save"),
     "predict": ("run.run", "Run.predict"),
 }
 seconds: dict[str, float] = defaultdict(float)

@@ -33,13 +33,14 @@ def _set_weights(gcn: Any, weights: list[Tensor]) -> None:
             linear.bias.data.zero_()
 
 
-def _trainer(config: dict[str, Any], data: Any = None) -> Any:
+def _trainer(settings: dict[str, Any]) -> Any:
+    from benchmarks.prepared import encoded_splits
     from pyg_gcn.config.load import load_config
     from pyg_gcn.training.fit.trainer import Trainer
-    from pyg_gcn.training.job import Job
 
-    job = Job.read(load_config(config), data)
-    return Trainer(job.task(0, job.config.recipe), 0)
+    config = load_config(settings)
+    _, encoded = next(encoded_splits(config))
+    return Trainer(encoded, config, 0)
 
 
 def _epochs(trainer: Any) -> Any:
@@ -56,11 +57,10 @@ def _our_trainer(
     trainer = _trainer(
         {"data": data, "model": model, "train": {"weight_decay": 0, "device": device} | train}
     )
-    gcn, task = trainer.network.gcn, trainer.task
-    _set_weights(gcn, _weights(widths, residual))
+    _set_weights(trainer.network.backbone.gcn, _weights(widths, residual))
+    trainer.network.eval()
     with torch.no_grad():
-        rows = task.split.train[:200]
-        check = sample(trainer.network.eval()(task.exact(rows, training=False)))
+        check = sample(trainer.batcher.outputs(trainer.encoded.train.items[:200]))
     return _epochs(trainer), check
 
 
@@ -146,23 +146,23 @@ def graph_epoch(name: str, root: str, device: str) -> Prepared:
         "split": {"val": 0, "test": 0},
     }
     trainer = _trainer(config | {"model": options, "train": {"weight_decay": 0, "device": device}})
-    task, network = trainer.task, trainer.network
+    batcher, network = trainer.batcher, trainer.network
     if name == "ours":
-        return _epochs(trainer), sample(network(task.batch(np.arange(128))))
+        return _epochs(trainer), sample(network(batcher.full_batch(np.arange(128))))
     from torch_geometric.datasets import TUDataset
     from torch_geometric.loader import DataLoader
     from torch_geometric.nn import GCN
 
     graphs = list(TUDataset(f"{root}/tu", "NCI1"))
     for i, graph in enumerate(graphs):  # The same order of one-hot columns as ours.
-        graph.x = task.batch(np.array([i])).x.cpu()
-    gcn = GCN(task.features.width, 64, 3).to(device)
-    gcn.load_state_dict(network.gcn.state_dict())
+        graph.x = batcher.full_batch(np.array([i])).x.cpu()
+    gcn = GCN(trainer.graph.features.width, 64, 3).to(device)
+    gcn.load_state_dict(network.backbone.gcn.state_dict())
     optimizer = _adam([*gcn.parameters(), *network.head.parameters()])
 
     def forward(batch: Any) -> Tensor:
         batch = batch.to(device)
-        return network.head(gcn(batch.x, batch.edge_index).relu(), (batch.batch, batch.num_graphs))
+        return network.head(gcn(batch.x, batch.edge_index).relu(), batch.batch, batch.num_graphs)
 
     def call() -> None:
         for batch in DataLoader(graphs, 128, shuffle=True):

@@ -40,7 +40,6 @@ def test_values_are_read_as_their_keys_want(tmp_path):
         ("model: {dropout: 1.5}", "model.dropout: found '1.5'"),
         ("split: {column: a, folds: 3}", "cannot be combined"),
         ("model: {layers: 3}\ntrain: {neighbors: [5]}", "one per layer"),
-        ("task: link\nsplit: {folds: 3}", "does not apply"),
         ("a,b\n1,2", "data.source=FILE"),
         ("a: &a [*a]", "nested too deeply"),
         (

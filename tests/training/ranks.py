@@ -11,14 +11,13 @@ import torch.distributed as dist
 
 from pyg_gcn import InputError, train
 from pyg_gcn.config.load import load_config
+from pyg_gcn.training.fit.distributed import ALONE, Group
 from pyg_gcn.training.fit.trainer import Trainer
-from pyg_gcn.training.job import Job
+from tests.prepared import Prepared
 
 
-def first_gradients(config, is_shared):
-    task = Job.read(config).task(0, config.recipe)
-    task.is_shared = is_shared
-    trainer, found = Trainer(task, 0), []
+def first_gradients(config, group):
+    trainer, found = Prepared.of(config).trainer(group=group), []
     trainer.optimizer.step = lambda: found.append(
         [p.grad.clone() for p in trainer.network.parameters()]
     )
@@ -46,7 +45,9 @@ def main(folder, step, rank):
     if step == "resume":
         for batch_size in (7, 1):
             small = load_config(config, [f"train.batch_size={batch_size}"])
-            torch.testing.assert_close(first_gradients(small, True), first_gradients(small, False))
+            torch.testing.assert_close(
+                first_gradients(small, Group(rank, 2)), first_gradients(small, ALONE)
+            )
         with pytest.raises(InputError, match=r"Set train\.batch_size"):
             train(config, ["train.batch_size=null", f"out={folder / 'full'}"])
     Trainer.train_epoch = train_epoch

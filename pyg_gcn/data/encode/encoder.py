@@ -1,229 +1,126 @@
-"""One small class for each kind of feature. Each is fitted on training rows, and saved as JSON."""
+"""What an encoder is: it is fitted on training rows, encodes any rows, and is saved as data."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
-from pyg_gcn.data import structural
-from pyg_gcn.data.dataset import Graph, Ints, Matrix
-from pyg_gcn.data.tables.cells import Column, folded
-from pyg_gcn.errors import InputError
+from pyg_gcn.data.arrays import Array, DenseOrSparse, Floats, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.tables.cells import Column
 
-# Gives the encoded features of some nodes, as a dense or sparse matrix.
-Rows = Callable[[Ints], Any]
+# Gives the encoded features of some nodes, in float32.
+Rows = Callable[[Ints], DenseOrSparse]
 
-MAX_CATEGORIES = 1000
-_FEW_CATEGORIES = 50
-_MAX_FITTED_VALUES = 1 << 24
-_MAX_DEVIATIONS = (
-    10  # An outlier that the training rows never showed must not swamp its neighbours.
-)
+MAX_DEVIATIONS = 10  # An outlier that the training rows never showed must not swamp its neighbours.
 
 
-def _moments(values: Any) -> tuple[list[float], list[float]]:
-    values = np.ma.masked_invalid(np.asarray(values, np.float64))
-    mean, spread = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)
-    return mean.tolist(), np.where(
-        spread > 1e-9 * np.abs(mean), spread, np.maximum(np.abs(mean), 1)
-    ).tolist()
+@dataclass(frozen=True, eq=False)
+class Encoder(ABC):
+    """A dataclass whose fields are its state: arrays are saved as tensors, and the rest as JSON."""
+
+    kind: ClassVar[str]  # Its name in a saved model.
+
+    @property
+    def title(self) -> str:
+        """What it encodes, as a summary names it."""
+        return self.kind
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads."""
+        return []
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def names(self, dataset: Dataset) -> Sequence[str]:
+        """A name for each output."""
+
+    @abstractmethod
+    def bind(self, dataset: Dataset) -> Rows:
+        """Does once all that encoding this dataset's nodes has in common."""
+
+    def compare(self, dataset: Dataset) -> list[str]:
+        """Notes on how new data differs from training's. Raises where it cannot be served."""
+        return []
 
 
-def _standardised(values: Any, mean: Any, scale: Any) -> Any:
+def node_column(dataset: Dataset, name: str) -> tuple[Column, Ints]:
+    """A column of the nodes or of their graphs, and each node's row in it."""
+    nodes, graphs = dataset.nodes, dataset.graphs
+    if graphs is not None and not nodes.columns.find(name) and graphs.columns.find(name):
+        assert nodes.graph is not None
+        return graphs.columns.column(name), nodes.graph
+    return nodes.columns.column(name, "a feature"), np.arange(len(nodes))
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnEncoder(Encoder):
+    """Encodes one type of column."""
+
+    column: str
+
+    @classmethod
+    @abstractmethod
+    def matches(cls, column: Column) -> bool: ...
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, column: Column, train: Ints) -> Self:
+        """``train`` are the rows that it may learn from."""
+
+    @abstractmethod
+    def encode(self, column: Column) -> DenseOrSparse:
+        """A row for each cell."""
+
+    @property
+    def title(self) -> str:
+        return self.column
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    def bind(self, dataset: Dataset) -> Rows:
+        column, rows = node_column(dataset, self.column)
+        encoded = self.encode(column)
+        if dataset.graphs is None:  # Spares each column an array of row numbers.
+            return lambda nodes: encoded[nodes]
+        return lambda nodes: encoded[rows[nodes]]
+
+
+def moments(values: Array) -> tuple[Floats, Floats]:
+    """Each column's mean, and the scale to divide by. Gaps are left out."""
+    values = np.asarray(values, np.float64)
+    is_filled = np.isfinite(values)
+    count = np.maximum(is_filled.sum(axis=0), 1)
+    mean = values.sum(axis=0, where=is_filled) / count
+    spread = np.sqrt(np.square(values - mean).sum(axis=0, where=is_filled) / count)
+    is_constant = spread <= 1e-9 * np.abs(mean)
+    return mean, np.where(is_constant, np.maximum(np.abs(mean), 1), spread)
+
+
+def standardised(values: Array, mean: Floats | float, scale: Floats | float) -> Floats:
+    """Gaps get the mean."""
     scaled = ((values - mean) / scale).astype(np.float32, copy=False)
     scaled[np.isnan(scaled)] = 0
-    return scaled.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS, out=scaled)
+    return scaled.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS, out=scaled)
 
 
-def _one_hot(codes: Ints, width: int) -> Rows:
-    def rows(nodes: Ints) -> Any:
-        found = codes[nodes]
-        pointer = np.append(0, np.cumsum(found >= 0))
-        return sp.csr_array(
-            (np.ones(pointer[-1], np.float32), found[found >= 0], pointer), (len(nodes), width)
-        )
-
-    return rows
+def one_hot(codes: Ints, width: int) -> sp.csr_array:
+    """A code of -1 sets nothing."""
+    is_set = codes >= 0
+    pointer = np.append(0, np.cumsum(is_set))
+    ones = np.ones(pointer[-1], np.float32)
+    return sp.csr_array((ones, codes[is_set], pointer), (len(codes), width))
 
 
-def _column(graph: Graph, name: str) -> tuple[Column, Any]:
-    """A column of the nodes or of their graphs, and each node's row in it."""
-    if graph.graphs is not None and not graph.nodes.find(name) and graph.graphs.find(name):
-        return graph.graphs.column(name), graph.graph_of
-    return graph.nodes.column(name, "a feature"), slice(None)
-
-
-@dataclass
-class Numbers:
-    """A column of numbers, dates or yes/no. Gaps get the training mean, and a flag of their own."""
-
-    kind: ClassVar[str] = "numbers"
-    column: str
-    reading: str  # The method of `Column` that reads it.
-    mean: float
-    scale: float
-    has_gaps: bool
-
-    def names(self) -> list[str]:
-        return [self.column, f"{self.column} is missing"][: 1 + self.has_gaps]
-
-    def bind(self, graph: Graph) -> Rows:
-        column, rows = _column(graph, self.column)
-        values = getattr(column, self.reading)(required=True)[rows]
-        parts = [_standardised(values, self.mean, self.scale), np.isnan(values)]
-        return np.stack(parts[: 1 + self.has_gaps], axis=1, dtype=np.float32).__getitem__
-
-
-@dataclass
-class Categories:
-    """A column of text, one-hot. A value that training never saw sets nothing."""
-
-    kind: ClassVar[str] = "categories"
-    column: str
-    values: list[str]
-
-    def names(self) -> list[str]:
-        return [f"{self.column}={value}" for value in self.values]
-
-    def bind(self, graph: Graph) -> Rows:
-        column, rows = _column(graph, self.column)
-        known = folded(pd.Index(self.values, dtype="str"))
-        return _one_hot(known.get_indexer(folded(column.text()))[rows], len(known))
-
-
-def fit_column(graph: Graph, name: str, train: Ints) -> Numbers | Categories:
-    column, rows = _column(graph, name)
-    for reading in ("flags", "numbers", "days"):
-        if (values := getattr(column, reading)()) is not None:
-            values = values[rows][train]
-            (mean,), (scale,) = ([0.0], [1.0]) if reading == "flags" else _moments(values[:, None])
-            return Numbers(column.name, reading, mean, scale, bool(np.isnan(values).any()))
-    counts = column.categories().iloc[rows].iloc[train].value_counts().drop("", errors="ignore")
-    if len(counts) > _FEW_CATEGORIES:  # Names and free text: a value seen once teaches nothing.
-        counts = counts[counts > 1].sort_index().nlargest(MAX_CATEGORIES)
-    return Categories(column.name, sorted(counts.index, key=str.lower))
-
-
-@dataclass
-class Identity:
-    """A feature of its own for each node of the training graph. New nodes have none."""
-
-    kind: ClassVar[str] = "identity"
-    ids: Any
-
-    def names(self) -> Any:
-        return "is node " + pd.Index(self.ids)
-
-    def bind(self, graph: Graph) -> Rows:
-        is_same = self.ids is graph.ids
-        return _one_hot(
-            np.arange(graph.num_nodes) if is_same else pd.Index(self.ids).get_indexer(graph.ids),
-            len(self.ids),
-        )
-
-
-@dataclass
-class Structural:
-    kind: ClassVar[str] = "structural"
-    mean: list[float]
-    scale: list[float]
-
-    @classmethod
-    def fit(cls, graph: Graph, train: Ints) -> "Structural":
-        return cls(*_moments(graph.roles[train]))
-
-    def names(self) -> list[str]:
-        return structural.NAMES
-
-    def bind(self, graph: Graph) -> Rows:
-        return _standardised(graph.roles, self.mean, self.scale).__getitem__
-
-
-@dataclass
-class Columns:
-    """A whole feature matrix: the source's own (``file`` is None), or that of a feature file."""
-
-    kind: ClassVar[str] = "matrix"
-    file: int | None
-    width: int
-    titles: list[str] | None
-    sums_to_one: bool
-    mean: list[float] | None = None
-    scale: list[float] | None = None
-
-    @classmethod
-    def fit(cls, matrix: Matrix, file: int | None, scaling: str, train: Ints) -> "Columns":
-        encoder = cls(file, matrix.values.shape[1], matrix.names, scaling == "row")
-        if scaling == "auto" and not sp.issparse(matrix.values) and matrix.names is None:
-            rows = matrix.rows[train[:: 1 + len(train) * encoder.width // _MAX_FITTED_VALUES]]
-            sample = matrix.values[rows[rows >= 0]].astype(np.float32, copy=False)
-            if sample.size and np.isnan(sample).all():
-                raise InputError(f"{matrix.origin}: every feature of the training rows is NaN")
-            if (np.abs(sample) > 1).any():
-                encoder.mean, encoder.scale = _moments(sample)
-        return encoder
-
-    def names(self) -> Any:
-        return self.titles or "feature " + pd.RangeIndex(self.width).astype("str")
-
-    def _matrix(self, graph: Graph) -> Matrix:
-        files = [file for file in graph.files if isinstance(file, Matrix)]
-        place = self.file or 0
-        given = files[place] if place < len(files) else None
-        matrix = (
-            (graph.matrix or given)
-            if self.file is None
-            else given or (None if place else graph.matrix)
-        )
-        if matrix is None:
-            raise InputError(
-                f"The model needs a matrix of {self.width:,} features per node, and "
-                f"{graph.origin} comes with none. Name its file with data.features"
-            )
-        if matrix.values.shape[1] != self.width and not matrix.is_open:
-            raise InputError(
-                f"The model needs {self.width:,} features per node, but {matrix.origin} has "
-                f"{matrix.values.shape[1]:,}"
-            )
-        return matrix
-
-    def bind(self, graph: Graph) -> Rows:
-        matrix = self._matrix(graph)
-        mean, scale = (np.array(v or 0, np.float32) for v in (self.mean, self.scale))
-
-        def rows(nodes: Ints) -> Any:
-            places = matrix.rows[nodes]
-            block = matrix.values[np.maximum(places, 0)].astype(np.float32, copy=False)
-            stored = block.data if sp.issparse(block) else block
-            if not np.isfinite(stored).all():
-                if np.isinf(stored).any():
-                    raise InputError(
-                        f"{matrix.origin} holds an infinite feature. Replace it, or use NaN for a "
-                        "gap"
-                    )
-                if self.mean is None:
-                    stored[np.isnan(stored)] = 0
-            if sp.issparse(block):
-                block.resize(
-                    len(nodes), self.width
-                )  # Feature ids that training never saw are dropped.
-            if self.mean is not None:
-                block = _standardised(block.toarray() if sp.issparse(block) else block, mean, scale)
-            if (places < 0).any() or self.sums_to_one:
-                total = (
-                    abs(block).sum(axis=1) if self.sums_to_one else np.ones(len(nodes), np.float32)
-                )
-                block = (
-                    sp.diags_array((places >= 0) / np.where(total > 0, total, 1), dtype=np.float32)
-                    @ block
-                )
-            return block
-
-        return rows
-
-
-Encoder = Numbers | Categories | Identity | Structural | Columns
-KINDS: dict[str, Any] = {k.kind: k for k in (Numbers, Categories, Identity, Structural, Columns)}
+def share_note(title: str, is_marked: Array, what: str) -> list[str]:
+    count = int(is_marked.sum())
+    return [f"{title!r}: {count:,} of {len(is_marked):,} values {what}"] if count else []

@@ -1,19 +1,22 @@
-"""Sets that have a name: karate, planetoid/NAME and tu/NAME."""
+"""Single graphs that have a name: karate and planetoid/NAME."""
 
 import pickle
 import warnings
 from pathlib import Path
-from typing import Any
 
 import networkx as nx
 
 from pyg_gcn.config.schema import DataConfig
-from pyg_gcn.data.dataset import Graph
-from pyg_gcn.data.read.pyg_data import from_data, from_networkx_graph
+from pyg_gcn.data.dataset import Dataset, LabelColumns
+from pyg_gcn.data.read.download import download
+from pyg_gcn.data.read.networkx_graph import from_graph
+from pyg_gcn.data.read.pyg_data import from_data
+from pyg_gcn.data.read.source import Reader, Source
 from pyg_gcn.errors import InputError, reading, suggestion
 
 _PLANETOID = {name.lower(): name for name in ("Cora", "CiteSeer", "PubMed")}
-_PLANETOID_TYPES = {
+_PICKLED_FIELDS = ("x", "tx", "allx", "y", "ty", "ally", "graph")
+_PICKLED_TYPES = {
     ("scipy.sparse.csr", "csr_matrix"),
     ("numpy.core.multiarray", "_reconstruct"),
     ("numpy", "ndarray"),
@@ -23,62 +26,42 @@ _PLANETOID_TYPES = {
 }
 
 
+class KarateReader(Reader):
+    def matches(self, source: Source) -> bool:
+        return str(source.set_name).lower() == "karate"
+
+    def read(self, source: Source, options: DataConfig) -> Dataset:
+        dataset = from_graph(nx.karate_club_graph(), options, source.value, source.notes)
+        return dataset.with_labels(LabelColumns(("club",)))
+
+
 class _ArraysOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) not in _PLANETOID_TYPES:
+    def find_class(self, module: str, name: str) -> object:
+        if (module, name) not in _PICKLED_TYPES:
             raise pickle.UnpicklingError(f"it refers to {module}.{name}, unlike the published file")
         return super().find_class(module, name)
 
 
-def raw_folder(source: str, root: str) -> Path:
-    """``<root>/<family>/<name>/raw``, which PyG downloads if it is missing."""
-    family, name = source.split("/")
-    family = family.lower()
-    if family == "planetoid":
-        if name.lower() not in _PLANETOID:
-            raise InputError(
-                f"data.source: there is no set {source!r}. {suggestion(name, _PLANETOID.values())}"
-            )
-        name = _PLANETOID[name.lower()]
-    folder = Path(root, family, name, "raw")
-    if not any(folder.glob("*")):
-        from torch_geometric.datasets import Planetoid, TUDataset
+class PlanetoidReader(Reader):
+    def matches(self, source: Source) -> bool:
+        return str(source.set_name).lower().startswith("planetoid/")
 
-        kind = Planetoid if family == "planetoid" else TUDataset
-        # Stopping before `process` keeps PyG from writing, and later loading, a pickle.
-        downloader = type(kind.__name__, (kind,), {"_process": _stop})
-        try:
-            downloader(str(folder.parents[1]), name)
-        except _Downloaded:
-            pass
-        except Exception as error:
-            raise InputError(
-                f"{folder} is missing and could not be downloaded ({error}). Put the set's files "
-                "there, or set data.root"
-            ) from error
-    return folder
+    def read(self, source: Source, options: DataConfig) -> Dataset:
+        from torch_geometric.io import read_planetoid_data
 
-
-class _Downloaded(Exception):
-    pass
-
-
-def _stop(_: object) -> None:
-    raise _Downloaded
-
-
-def read_named_graph(source: str, options: DataConfig) -> Graph:
-    if source.lower() == "karate":
-        graph = from_networkx_graph(nx.karate_club_graph(), options, source)
-        graph.target = ["club"]
-        return graph
-    from torch_geometric.io import read_planetoid_data
-
-    folder = raw_folder(source, options.root)
-    with reading(folder, "a Planetoid set"), warnings.catch_warnings(action="ignore"):
-        # The set is published as pickles. PyG gets them only once they have proved to be arrays.
-        for path in folder.glob("ind.*"):
-            if path.suffix != ".index":
+        given = source.value.split("/")[1]
+        name = _PLANETOID.get(given.lower())
+        if name is None:
+            hint = suggestion(given, _PLANETOID.values())
+            raise InputError(f"data.source: there is no set {source.value!r}. {hint}")
+        folder = Path(options.root, "planetoid", name, "raw")
+        pickles = [folder / f"ind.{name.lower()}.{field}" for field in _PICKLED_FIELDS]
+        index = folder / f"ind.{name.lower()}.test.index"
+        if not all(path.exists() for path in (*pickles, index)):
+            download("Planetoid", name, folder, last_file=index.name)
+        with reading(folder, "a Planetoid set"), warnings.catch_warnings(action="ignore"):
+            # The set is published as pickles. PyG gets them once they have proved to be arrays.
+            for path in pickles:
                 with path.open("rb") as file:
                     _ArraysOnly(file, encoding="latin1").load()
-        return from_data(read_planetoid_data(str(folder), folder.parent.name), options, source)
+            return from_data(read_planetoid_data(str(folder), name), options, source.value)

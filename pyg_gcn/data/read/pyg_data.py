@@ -1,184 +1,122 @@
-"""Graphs that are already in memory: networkx graphs, ``Data`` and plain arrays."""
+"""PyG's ``Data``."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from pyg_gcn.config.schema import DataConfig
-from pyg_gcn.data.dataset import Graph, Ints, Matrix, Weights, no_columns, object_array, text_ids
-from pyg_gcn.data.read.edge_table import weight_names
-from pyg_gcn.data.tables.cells import Column, as_text
-from pyg_gcn.data.tables.read import Table, with_vectors_spread
+from pyg_gcn.data.arrays import Array, DenseOrSparse, Ints, dense, object_array
+from pyg_gcn.data.dataset import Dataset, LabelColumns
+from pyg_gcn.data.origin import Origin
+from pyg_gcn.data.read import arrays
+from pyg_gcn.data.read.source import Reader, Source
+from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, suggestion
 
-LABEL = "label"
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch_geometric.data import Data
 
 
-def weights_from(
-    attributes: Sequence[dict[Any, Any]], names: Sequence[str], origin: str
-) -> Weights:
-    """The first of ``names`` that any edge has, in any letter case, with 1 where it is missing."""
-    present = {str(key).lower(): key for key in set().union(*filter(None, attributes))}
-    found = next((present[name.lower()] for name in names if name.lower() in present), None)
-    if found is None:
-        if list(names) not in ([], ["weight"], ["weight", "value"]):
-            raise InputError(
-                f"{origin}: no edge has the attribute {names[0]!r}. {suggestion(names[0], present)}"
-            )
-        return None
-    values = pd.Series([edge.get(found, 1) for edge in attributes])
-    return Column(values, str(found), f"the edges of {origin}").numbers(required=True)
+def is_data(value: object) -> bool:
+    """Without importing PyG, which reading a file does not need."""
+    return hasattr(value, "stores") and hasattr(value, "edge_attr")
 
 
-def attribute_table(
-    attributes: Sequence[dict[Any, Any]], origin: str, options: DataConfig
-) -> Table:
-    frame = pd.DataFrame(list(attributes), index=pd.RangeIndex(1, len(attributes) + 1))
-    return Table(with_vectors_spread(frame.rename(columns=str)), origin, options)
-
-
-def from_networkx_graph(graph: Any, options: DataConfig, origin: str = "the graph") -> Graph:
-    keys = list(graph)
-    place = {key: i for i, key in enumerate(keys)}
-    links = list(graph.edges(data=True))
-    edges = np.array([[place[link[side]] for link in links] for side in (0, 1)], np.int32)
-    weight = weights_from([link[2] for link in links], weight_names(options), origin)
-    nodes = attribute_table(
-        [attributes for _, attributes in graph.nodes(data=True)], origin, options
-    )
-    notes = [] if weight is None else ["edges are weighted (data.weight=null ignores that)"]
-    ids = text_ids(keys, origin)
-    return Graph(
-        ids, edges, weight, graph.is_directed(), nodes, origin, keys=object_array(keys), notes=notes
-    )
-
-
-def label_columns(y: Any) -> dict[str, Any]:
-    """PyG's ``y`` as columns."""
-    y = np.asarray(y).reshape(len(y), -1)
-    return (
-        {LABEL: y[:, 0]}
-        if y.shape[1] == 1
-        else {f"{LABEL}_{i}": column for i, column in enumerate(y.T)}
-    )
-
-
-def from_arrays(
-    origin: str,
-    edges: Ints,
-    weight: Any,
-    keys: Any,
-    x: Any = None,
-    y: Any = None,
-    masks: Sequence[Any] = (None, None, None),
-) -> Graph:
-    """``masks`` are for training, validation and test, each ``[splits, nodes]`` or ``None``."""
-    count = len(keys)
-    if edges.size and not 0 <= edges.min() <= edges.max() < count:
-        bad = edges.min() if edges.min() < 0 else edges.max()
-        raise InputError(
-            f"{origin}: an edge uses node {bad}, but the nodes run from 0 to {count - 1}"
-        )
-    masks = [None if mask is None else np.atleast_2d(mask).astype(bool) for mask in masks]
-    sizes = {"features": x, "labels": y} | {
-        f"{p} mask": m if m is None else m.T
-        for p, m in zip(("train", "val", "test"), masks, strict=True)
-    }
-    for name, array in sizes.items():
-        if array is not None and array.shape[0] != count:
-            raise InputError(f"{origin} has {count:,} nodes, but {array.shape[0]:,} rows of {name}")
-    if weight is not None and np.size(weight) != edges.shape[1]:
-        raise InputError(f"{origin} has {edges.shape[1]:,} edges, but {np.size(weight):,} weights")
-
-    is_numbered = isinstance(keys, np.ndarray) and keys.dtype.kind == "i"
-    ids = pd.Index(as_text(keys)) if is_numbered else text_ids(keys, origin)
-    weight = None if weight is None else np.asarray(weight, np.float64).ravel()
-    graph = Graph(ids, edges.astype(np.int32), weight, True, no_columns(count, origin), origin)
-    graph.keys = keys if is_numbered else object_array(keys)
-    if x is not None and x.shape[1:] != (0,):
-        graph.matrix = Matrix(x if x.ndim == 2 else x.reshape(count, -1), np.arange(count), origin)
-    if y is not None:
-        graph.nodes.frame = graph.nodes.frame.assign(**label_columns(y))
-        graph.target = graph.nodes.names
-    if masks[0] is not None:
-        filled = [np.zeros_like(masks[0]) if mask is None else mask for mask in masks]
-        graph.masks = np.stack(np.broadcast_arrays(*filled), axis=1)
-    return graph
-
-
-def _array(tensor: Any) -> Any:
-    if tensor is None:
-        return None
+def _as_matrix(tensor: "Tensor") -> DenseOrSparse:
     tensor = tensor.detach().cpu()
-    tensor = tensor.float() if tensor.is_floating_point() and tensor.itemsize < 4 else tensor
+    if tensor.is_floating_point() and tensor.itemsize < 4:
+        tensor = tensor.float()
     if not tensor.is_sparse and not tensor.is_sparse_csr:
         return tensor.numpy()
     coo = tensor.to_sparse().coalesce()
     return sp.csr_array((coo.values().numpy(), tuple(coo.indices().numpy())), tuple(coo.shape))
 
 
-def is_data(source: Any) -> bool:
-    return hasattr(source, "stores") and hasattr(source, "edge_attr")
+def _field(data: "Data", name: str) -> Array | None:
+    return dense(_as_matrix(data[name])) if name in data else None
 
 
-def _edges(data: Any, options: DataConfig, origin: str) -> tuple[Ints, Any]:
+def _edges(data: "Data", options: DataConfig, origin: str) -> tuple[Ints, Array | None]:
     if data.edge_index is None and "adj_t" in data:
-        matrix = data.adj_t
-        matrix = matrix.to_scipy() if hasattr(matrix, "to_scipy") else _array(matrix)
-        matrix = sp.coo_array(matrix)
+        adj_t = data.adj_t
+        matrix = sp.coo_array(adj_t.to_scipy() if hasattr(adj_t, "to_scipy") else _as_matrix(adj_t))
         return np.stack([matrix.col, matrix.row]), matrix.data
-    edges = np.zeros((2, 0), np.int32) if data.edge_index is None else _array(data.edge_index)
-    if edges.ndim != 2 or len(edges) != 2:
+    pairs = _field(data, "edge_index")
+    if pairs is None:
+        pairs = np.zeros((2, 0), np.int32)
+    if pairs.ndim != 2 or len(pairs) != 2:
         raise InputError(
-            f"{origin}: edge_index should have the shape [2, E], found {list(edges.shape)}"
+            f"{origin}: edge_index should have the shape [2, E], found {list(pairs.shape)}"
         )
-    name = "edge_weight" if options.weight in (None, "auto", "weight") else options.weight
-    if name != "edge_weight" and name not in data:
-        raise InputError(
-            f"data.weight: {origin} has no {name!r}. {suggestion(str(name), data.keys())}"
-        )
-    return edges, _array(data.get(name))
+    name = options.weight
+    if name is None or name in ("auto", "weight", "edge_weight"):
+        return pairs, _field(data, "edge_weight")
+    if name not in data:
+        raise InputError(f"data.weight: {origin} has no {name!r}. {suggestion(name, data.keys())}")
+    return pairs, _field(data, name)
 
 
-def _node_labels(data: Any) -> Any:
-    y = _array(data.y)
-    if y is None or y.dtype.kind != "i" or y.size != len(y):
-        return y
-    if "classes" in data:
+def _is_identity(x: DenseOrSparse) -> bool:
+    is_diagonal_sized = x.ndim == 2 and x.shape[0] == x.shape[1] == (x != 0).sum()
+    return bool(is_diagonal_sized and (x.diagonal() == 1).all())
+
+
+def _with_converted_matrix(dataset: Dataset, x: DenseOrSparse, origin: Origin) -> Dataset:
+    """With what ``from_networkx`` recorded about the columns of ``x``."""
+    if _is_identity(x):  # Our own identity features follow the ids, and this matrix the order.
+        return dataset
+    columns = origin.features.get("structural")
+    start = columns.start if columns and x.shape[-1] >= columns.stop else None
+    attributes = tuple(name for name in origin.features if name not in ("identity", "structural"))
+    return arrays.with_matrix(dataset, x, attributes=attributes, structural_start=start)
+
+
+def label_values(data: "Data") -> Array | None:
+    """``y``, as class names where ``from_networkx`` numbered them."""
+    y = _field(data, "y")
+    if y is None:
+        return None
+    y = np.atleast_1d(y)
+    if "classes" in data and y.dtype.kind == "i" and y.size == len(y):
         return object_array([*data.classes, None])[y.ravel()]
-    # By PyG's convention a negative class is no label, unless the classes are -1 and 1.
-    return (
-        np.where(np.isin(y, (-1, -100)), np.nan, y)
-        if (y == 0).any() and len(np.unique(y[y < 0])) == 1
-        else y
-    )
+    return y
 
 
-def _is_identity(x: Any) -> bool:
-    return x.ndim == 2 and x.shape[0] == x.shape[1] == (x != 0).sum() and (x.diagonal() == 1).all()
-
-
-def from_data(
-    data: Any, options: DataConfig, origin: str = "the Data object", node_labels: bool = True
-) -> Graph:
-    keys = data.node_ids if "node_ids" in data else np.arange(data.num_nodes)
-    (edges, weight), x = _edges(data, options, origin), _array(data.x)
-    if not options.weight or (weight is not None and (weight == 1).all()):
+def without_labels(data: "Data", options: DataConfig, name: str) -> Dataset:
+    keys = list(data.node_ids) if "node_ids" in data else np.arange(data.num_nodes or 0)
+    pairs, weight = _edges(data, options, name)
+    has_unit_weights = weight is not None and bool((weight == 1).all())
+    if has_unit_weights or not options.weight:
         weight = None
-    if x is not None and "origin" in data and _is_identity(x):
-        x = None  # Our own identity features follow the ids, where this matrix follows the order.
-    masks = [
-        _array(data.get(f"{part}_mask")) if node_labels else None
-        for part in ("train", "val", "test")
-    ]
-    masks = [mask if mask is None else mask.T for mask in masks]
-    graph = from_arrays(
-        origin, edges, weight, keys, x, _node_labels(data) if node_labels else None, masks
-    )
-    if "origin" in data:
-        attributes = [data.origin.nodes.get(key, {}) for key in keys]
-        graph.nodes = attribute_table(attributes, origin, options).joined(graph.nodes)
-    return graph
+    dataset = arrays.from_pairs(name, keys, pairs, weight)
+    dataset = replace(dataset, has_unit_weights=has_unit_weights)
+    x = None if data.x is None else _as_matrix(data.x)
+    if "origin" not in data:
+        return arrays.with_matrix(dataset, x)
+    attributes = [data.origin.nodes.get(key, {}) for key in keys]
+    dataset = dataset.with_nodes(columns=Table.from_records(attributes, name, options))
+    return dataset if x is None else _with_converted_matrix(dataset, x, data.origin)
+
+
+def from_data(data: "Data", options: DataConfig, name: str = "the Data object") -> Dataset:
+    dataset = arrays.with_labels(without_labels(data, options, name), label_values(data))
+    masks = [_field(data, f"{part}_mask") for part in ("train", "val", "test")]
+    dataset = arrays.with_masks(dataset, [mask if mask is None else mask.T for mask in masks])
+    names, stated = dataset.labels.names, dataset.labels.type
+    target = data.origin.target if "origin" in data else None
+    if "classes" in data:
+        stated = "class"
+    elif target is not None and names and data.y.is_floating_point():
+        stated = "number"
+    return dataset.with_labels(LabelColumns(names, stated, () if target is None else (target,)))
+
+
+class DataReader(Reader):
+    def matches(self, source: Source) -> bool:
+        return is_data(source.value) and not hasattr(source.value, "to_data_list")
+
+    def read(self, source: Source, options: DataConfig) -> Dataset:
+        return from_data(source.value, options)

@@ -1,42 +1,38 @@
 """Link splits that cannot leak: each unordered pair is in at most one part."""
 
-import os
-from dataclasses import dataclass, replace
-from typing import Any
+import math
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from numpy.random import Generator
 
-from pyg_gcn.config.schema import Config, DataConfig
-from pyg_gcn.data.dataset import Graph, Ints, key_pairs, pair_keys
-from pyg_gcn.data.read.edge_table import endpoints, filled_ids
-from pyg_gcn.data.split.rows import Split, fractions
-from pyg_gcn.data.tables.read import read_table
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.arrays import Bools, Ints, contains
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.edges import key_pairs, pair_keys
+from pyg_gcn.data.labels import YesNoLabels
+from pyg_gcn.data.split.split import Split, fractions
 from pyg_gcn.errors import InputError
 
-Keys = NDArray[np.int64]
 
-
-@dataclass
 class LinkSplit(Split):
-    """The parts index ``pairs``. Training pairs are all edges; the others are half non-edges."""
+    """Held-out pairs come first, and half of them are non-edges. Training pairs are all edges."""
 
-    pairs: Ints
-    is_edge: NDArray[np.bool_]
+    @property
+    def is_edge(self) -> Bools:
+        return self.labels.values[:, 0] == 1
 
-    def same_rows(self, other: Split) -> bool:
-        return isinstance(other, LinkSplit) and np.array_equal(self.pairs, other.pairs)
+    @property
+    def reported(self) -> Ints:
+        return self.examples[: len(self.val) + len(self.test)]
+
+    def visible(self, dataset: Dataset) -> Dataset:
+        held_out = np.sort(pair_keys(self.reported.T, dataset.num_nodes))
+        is_held_out = contains(held_out, pair_keys(dataset.edges.pairs, dataset.num_nodes))
+        return dataset.with_edges(dataset.edges.take(~is_held_out))
 
 
-def contains(sorted_keys: Keys, keys: Keys) -> NDArray[np.bool_]:
-    if not len(sorted_keys):
-        return np.zeros(len(keys), bool)
-    return sorted_keys[np.searchsorted(sorted_keys, keys).clip(max=len(sorted_keys) - 1)] == keys
-
-
-def sample_non_edges(count: int, taken: Keys, num_nodes: int, random: np.random.Generator) -> Keys:
-    """Up to ``count`` distinct pairs that are not among the sorted ``taken``, in random order."""
+def sample_non_edges(count: int, taken: Ints, num_nodes: int, random: Generator) -> Ints:
+    """Keys of up to ``count`` distinct pairs that are not among the sorted ``taken``, shuffled."""
     total = num_nodes * (num_nodes - 1) // 2
     if total < 4 * (len(taken) + count):  # Too dense to find them by guessing.
         keys = pair_keys(np.stack(np.triu_indices(num_nodes, 1)), num_nodes)
@@ -49,81 +45,54 @@ def sample_non_edges(count: int, taken: Keys, num_nodes: int, random: np.random.
     return random.permutation(found)[:count]
 
 
-def link_split(graph: Graph, parts: list[Keys], random: np.random.Generator) -> LinkSplit:
-    """Adds as many non-edges as edges to the validation and test parts."""
-    train, val, test = parts
-    wanted = len(val) + len(test)
-    absent = sample_non_edges(
-        wanted, pair_keys(graph.edges, graph.num_nodes), graph.num_nodes, random
-    )
+def _link_keys(dataset: Dataset) -> Ints:
+    return dataset.edges.take(~dataset.edges.is_loop).distinct_keys(dataset.num_nodes)
+
+
+def _with_non_edges(
+    dataset: Dataset, train: Ints, val: Ints, test: Ints, random: Generator
+) -> LinkSplit:
+    """Adds as many non-edges as edges to the validation and test keys."""
+    wanted, taken = len(val) + len(test), dataset.edges.distinct_keys(dataset.num_nodes)
+    absent = sample_non_edges(wanted, taken, dataset.num_nodes, random)
     if wanted and len(absent) < 2:
         raise InputError(
-            f"{graph.origin}: nearly all its nodes are linked, so there are no missing links to "
+            f"{dataset.origin}: nearly all its nodes are linked, so there are no missing links to "
             "tell apart"
         )
-    cut = -(-len(absent) * len(val) // max(1, wanted))
-    groups = [train, val, absent[:cut], test, absent[cut:]]
+    val_absent, test_absent = np.split(absent, [math.ceil(len(absent) * len(val) / max(1, wanted))])
+    groups = [val, val_absent, test, test_absent, train]
     sizes = [len(group) for group in groups]
-    rows = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[[0, 2]])
-    pairs = key_pairs(np.concatenate(groups), graph.num_nodes)
+    is_edge = np.repeat(np.array([1, 0, 1, 0, 1], np.float32), sizes)
+    val_rows, test_rows, train_rows = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[[1, 3]])
+    pairs = key_pairs(np.concatenate(groups), dataset.num_nodes).T
     return LinkSplit(
-        rows[0], rows[1], rows[2], pairs, np.repeat([True, True, False, True, False], sizes)
+        pairs, YesNoLabels(["link"], is_edge[:, None]), train_rows, val_rows, test_rows
     )
 
 
-def make_link_splits(graph: Graph, config: Config) -> list[Split]:
-    keys = pair_keys(graph.edges[:, graph.edges[0] != graph.edges[1]], graph.num_nodes)
-    val, test = (int(np.ceil(share * len(keys))) for share in fractions(config, 0.05, 0.1))
-    if val + test >= len(keys):
-        raise InputError(f"{graph.origin} has {len(keys)} edges, too few to hold some out")
-    splits: list[Split] = []
+def split_links(dataset: Dataset, config: Config) -> list[LinkSplit]:
+    keys = _link_keys(dataset)
+    shares = fractions(config.split, val=0.05, test=0.1)
+    num_val, num_test = (math.ceil(share * len(keys)) for share in shares)
+    if num_val + num_test >= len(keys):
+        raise InputError(f"{dataset.origin} has {len(keys)} edges, too few to hold some out")
+    splits = []
     for run in range(config.runs):
         random = np.random.default_rng([config.seed, run])
-        val_keys, test_keys, train_keys = np.split(random.permutation(keys), [val, val + test])
-        splits.append(link_split(graph, [np.sort(train_keys), val_keys, test_keys], random))
+        val, test, train = np.split(random.permutation(keys), [num_val, num_val + num_test])
+        splits.append(_with_non_edges(dataset, np.sort(train), val, test, random))
     return splits
 
 
-def without_held_out(graph: Graph, split: LinkSplit) -> Graph:
-    """The graph that the model, its features and the baseline may see."""
-    held_out = np.sort(pair_keys(split.pairs[:, len(split.train) :], graph.num_nodes))
-    kept = ~contains(held_out, pair_keys(graph.edges, graph.num_nodes))
-    return replace(
-        graph,
-        edges=graph.edges[:, kept],
-        weight=None if graph.weight is None else graph.weight[kept],
-    )
-
-
-def split_for_scoring(graph: Graph, config: Config, seen: Keys) -> LinkSplit:
-    """A split whose test edges a saved model, which learned from the sorted ``seen``, never saw."""
-    first = make_link_splits(graph, config.but(runs=1))[0]
-    assert isinstance(first, LinkSplit)
-    keys = pair_keys(first.pairs, graph.num_nodes)
-    is_test = np.isin(np.arange(len(keys)), first.test)
-    if np.array_equal(np.sort(keys[first.is_edge & ~is_test]), seen):
-        return first  # The graph that it was trained on.
-    random, edges = np.random.default_rng(config.seed), np.sort(keys[first.is_edge])
-    test = random.permutation(edges[~contains(seen, edges)])[: max(1, len(first.test) // 2)]
-    return link_split(graph, [np.setdiff1d(edges, test), test[:0], test], random)
-
-
-def read_pairs(source: Any, graph: Graph, options: DataConfig) -> Ints:
-    """The nodes of a table, or a list, of pairs."""
-    if not isinstance(source, (str, os.PathLike, pd.DataFrame)):
-        rows = source.tolist() if hasattr(source, "tolist") else list(source)
-        if not all(isinstance(row, (tuple, list)) and len(row) == 2 for row in rows):
-            raise InputError("Expected pairs to be a table, or a list of (source, target) ids")
-        source = pd.DataFrame(rows, columns=["source", "target"])
-    table = read_table(
-        source, options.but(delimiter=None, header=None), is_source=True, ids=graph.ids
-    )
-    sides = []
-    for name in endpoints(table):
-        sides.append(graph.ids.get_indexer(filled_ids(table, name)))
-        if (sides[-1] < 0).any():
-            table.column(name).fail(
-                sides[-1] < 0,
-                "which is not a node of the graph. Add it to the graph, or remove the row",
-            )
-    return np.stack(sides)
+def with_unlearned_tests(
+    split: LinkSplit, is_learned: Bools, dataset: Dataset, seed: int
+) -> LinkSplit:
+    """A split whose test edges are none of those that ``is_learned`` marks in ``split``."""
+    is_test = np.isin(np.arange(len(is_learned)), split.test)
+    if np.array_equal(is_learned[split.is_edge], ~is_test[split.is_edge]):
+        return split  # The graph that the model was trained on.
+    random = np.random.default_rng(seed)
+    unlearned = np.sort(pair_keys(split.examples[split.is_edge & ~is_learned].T, dataset.num_nodes))
+    test = random.permutation(unlearned)[: max(1, len(split.test) // 2)]
+    return _with_non_edges(dataset, np.setdiff1d(_link_keys(dataset), test), test[:0], test, random)

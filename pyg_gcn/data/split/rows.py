@@ -1,17 +1,19 @@
 """Splits labelled nodes or graphs into training, validation and test rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
-from pyg_gcn.config.schema import Config
-from pyg_gcn.data.dataset import Graph, Ints
+from pyg_gcn.config.schema import Config, SplitConfig
+from pyg_gcn.data.arrays import Bools, Ints
+from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.labels import Labels
-from pyg_gcn.data.read.smiles import scaffolds
+from pyg_gcn.data.split.scaffold import by_scaffold
+from pyg_gcn.data.split.split import PART_NAMES, Split, fractions
 from pyg_gcn.errors import InputError, listing
 
-PARTS = ("train", "val", "test")
+Parts = list[Ints]  # Training, validation and test rows.
+
 _SPELLINGS = {
     "training": "train",
     "valid": "val",
@@ -21,164 +23,144 @@ _SPELLINGS = {
 }
 
 
-@dataclass
-class Split:
-    train: Ints
-    val: Ints
-    test: Ints
-
-    def parts(self) -> dict[str, Ints]:
-        return {"train": self.train, "val": self.val, "test": self.test}
-
-    def same_rows(self, other: "Split") -> bool:
-        return all(map(np.array_equal, self.parts().values(), other.parts().values()))
-
-    def part_of(self, count: int) -> Ints:
-        """Each row's position in ``PARTS``, or -1."""
-        codes = np.full(count, -1, np.int8)
-        for code, rows in enumerate(self.parts().values()):
-            codes[rows] = code
-        return codes
-
-
-def fractions(config: Config, val: float, test: float) -> tuple[float, float]:
-    """``split.val`` and ``split.test``, with these defaults."""
-    split = config.split
-    val, test = val if split.val is None else split.val, test if split.test is None else split.test
-    if val + test >= 1:
-        raise InputError(f"split.val={val} and split.test={test} leave no training rows. Lower one")
-    return val, test
+def split_rows(dataset: Dataset, labels: Labels, config: Config, notes: list[str]) -> list[Split]:
+    """A split for each run, or for each fold of each run."""
+    if not len(labels.known):
+        raise InputError(f"data.target: {listing(labels.columns)} is empty in every row")
+    options, given = config.split, _given_parts(dataset, labels, config.split, notes)
+    if options.val and not options.scaffold and any(len(val) for _, val, _ in given):
+        notes.append("split.val is not used, as the given split has validation rows")
+    found: list[Parts] = []
+    for run in range(config.runs):
+        random = np.random.default_rng([config.seed, run])
+        if given:
+            found.append(_with_validation(given[run % len(given)], labels, options, random))
+        elif options.folds:
+            found += _folds(labels, options, random)
+        elif options.per_class:
+            found.append(_per_class(labels, config, random))
+        else:
+            found.append(_at_random(labels, options, random))
+    if not all(len(train) for train, _, _ in found):
+        raise InputError(
+            "The split has no labelled training rows. Check data.target and the split keys"
+        )
+    examples = np.arange(len(labels.values))
+    return [Split(examples, labels, *parts) for parts in found]
 
 
-def _dealt(rows: Ints, labels: Labels, random: np.random.Generator) -> Ints:
+def _given_parts(
+    dataset: Dataset, labels: Labels, options: SplitConfig, notes: list[str]
+) -> list[Parts]:
+    """The splits that the data itself fixes, if any."""
+    masks = dataset.nodes.masks
+    # `from_networkx` marks every labelled node for training, which is no split.
+    has_own = masks is not None and (masks[:, 1:].any() or not masks[0, 0, labels.known].all())
+    asks_for_another = bool(options.model_dump(exclude_defaults=True, exclude={"val"}))
+    if has_own and asks_for_another:
+        notes.append("the source's own split is not used, as the split keys ask for another")
+    if options.column:
+        return [_by_column(dataset, labels, options.column, notes)]
+    if options.scaffold:
+        return [by_scaffold(dataset.entities.columns, labels.known, options)]
+    if masks is None or not has_own or asks_for_another:
+        return []
+    if (masks.sum(axis=1) > 1).any():
+        raise InputError(
+            f"{dataset.origin}: its training, validation and test masks overlap. Correct them, or "
+            "set split.test"
+        )
+    return [[_labelled(mask, labels) for mask in split] for split in masks]
+
+
+def _labelled(mask: Bools, labels: Labels) -> Ints:
+    return labels.known[np.asarray(mask)[labels.known]]
+
+
+def _by_column(dataset: Dataset, labels: Labels, name: str, notes: list[str]) -> Parts:
+    column = dataset.entities.columns.column(name, "split.column")
+    words = column.text.str.lower().replace(_SPELLINGS)
+    if not (words == "train").any():
+        raise InputError(
+            f"split.column: no row of {name!r} says train. It holds {listing(words.unique())}"
+        )
+    if len(other := words[~words.isin([*PART_NAMES, ""])]):
+        notes.append(
+            f"{len(other):,} rows are only predicted, as their {name!r} is "
+            f"{listing(other.unique(), 3)}"
+        )
+    return [_labelled(words == part, labels) for part in PART_NAMES]
+
+
+def _with_validation(
+    parts: Parts, labels: Labels, options: SplitConfig, random: Generator
+) -> Parts:
+    """Carves ``split.val`` from the given training rows, unless validation rows are given too."""
+    train, val, test = parts
+    if options.val and not len(val) and not options.scaffold:
+        train, val = _carve(train, round(options.val * len(train)), labels, random)
+    elif options.val == 0:
+        val = val[:0]
+    return [train, val, test]
+
+
+def _dealt(rows: Ints, labels: Labels, random: Generator) -> Ints:
     """Shuffled and grouped by class, so that rows taken at even steps are a stratified sample."""
     rows = random.permutation(rows)
-    return (
-        rows[np.argsort(labels.values[rows, 0], kind="stable")] if labels.kind == "class" else rows
-    )
+    return rows[np.argsort(labels.strata[rows], kind="stable")]
 
 
 def _carve(
-    rows: Ints, count: int, labels: Labels, random: np.random.Generator, keep_one: bool = True
+    rows: Ints, count: int, labels: Labels, random: Generator, *, keep_each_class: bool = True
 ) -> tuple[Ints, Ints]:
-    """The rest, and a stratified ``count`` of the rows. Each class keeps one row among the rest."""
+    """The rest, and a stratified sample of ``count`` rows."""
     rows = _dealt(rows, labels, random)
-    free = np.arange(keep_one, len(rows))
-    if keep_one and labels.kind == "class":
-        free = 1 + np.flatnonzero(np.diff(labels.values[rows, 0]) == 0)
+    if keep_each_class:
+        free = 1 + np.flatnonzero(np.diff(labels.strata[rows]) == 0)
+    else:
+        free = np.arange(len(rows))
     count = min(count, len(free))
-    taken = free[((np.arange(count) + random.random()) * len(free) / max(count, 1)).astype(int)]
+    steps = (np.arange(count) + random.random()) * len(free) / max(count, 1)
+    taken = free[steps.astype(int)]
     return np.sort(np.delete(rows, taken)), np.sort(rows[taken])
 
 
-def _random(labels: Labels, config: Config, random: np.random.Generator) -> Split:
+def _at_random(labels: Labels, options: SplitConfig, random: Generator) -> Parts:
     rows = labels.known
-    val, test = (round(share * len(rows)) for share in fractions(config, 0.2, 0.2))
-    rest, test_rows = _carve(rows, test, labels, random)
-    return Split(*_carve(rest, val, labels, random), test_rows)
+    val_share, test_share = fractions(options, val=0.2, test=0.2)
+    rest, test = _carve(rows, round(test_share * len(rows)), labels, random)
+    train, val = _carve(rest, round(val_share * len(rows)), labels, random)
+    return [train, val, test]
 
 
-def _per_class(labels: Labels, config: Config, random: np.random.Generator) -> Split:
-    if labels.kind != "class":
+def _per_class(labels: Labels, config: Config, random: Generator) -> Parts:
+    options = config.split
+    if not labels.classes:
         raise InputError(
             f"split.per_class needs classes, but {listing(labels.columns)} holds numbers. Set "
             "data.target_type=class, or use split.val and split.test"
         )
     rows = labels.known if config.data.communities else random.permutation(labels.known)
-    rank = pd.Series(rows).groupby(labels.values[rows, 0]).cumcount().to_numpy()
-    is_train = rank < (config.split.per_class or 0)
-    rest, val = _carve(
-        rows[~is_train], round((config.split.val or 0) * len(rows)), labels, random, False
-    )
-    if config.split.test is not None:
-        rest = _carve(rest, round(config.split.test * len(rows)), labels, random, False)[1]
-    return Split(np.sort(rows[is_train]), val, rest)
+    rank = pd.Series(rows).groupby(labels.strata[rows]).cumcount().to_numpy()
+    is_train = rank < (options.per_class or 0)
+    count = round((options.val or 0) * len(rows))
+    test, val = _carve(rows[~is_train], count, labels, random, keep_each_class=False)
+    if options.test is not None:
+        count = round(options.test * len(rows))
+        _, test = _carve(test, count, labels, random, keep_each_class=False)
+    return [np.sort(rows[is_train]), val, test]
 
 
-def _folds(labels: Labels, config: Config, random: np.random.Generator) -> list[Split]:
-    rows, count = _dealt(labels.known, labels, random), config.split.folds or 0
+def _folds(labels: Labels, options: SplitConfig, random: Generator) -> list[Parts]:
+    rows, count = _dealt(labels.known, labels, random), options.folds or 0
     if count > len(rows):
         raise InputError(
             f"split.folds is {count}, but only {len(rows)} rows are labelled. Lower it"
         )
-    splits = []
+    val_share, _ = fractions(options, val=0.1, test=0)
+    folds = []
     for fold in range(count):
         rest = np.delete(rows, slice(fold, None, count))
-        val = round(fractions(config, 0.1, 0)[0] * len(rest))
-        splits.append(Split(*_carve(rest, val, labels, random), np.sort(rows[fold::count])))
-    return splits
-
-
-def _by_scaffold(graph: Graph, labels: Labels, config: Config) -> Split:
-    """The largest scaffolds train and the rarest test, as in MoleculeNet."""
-    rows = labels.known
-    val, test = fractions(config, 0.1, 0.1)
-    groups = [
-        rows[g]
-        for g in pd.Series(rows)
-        .groupby(scaffolds(graph.examples).to_numpy()[rows])
-        .indices.values()
-    ]
-    parts: list[list[int]] = [[], [], []]
-    for group in sorted(groups, key=lambda group: (len(group), group[0]), reverse=True):
-        fits_train = len(parts[0]) + len(group) <= (1 - val - test) * len(rows)
-        fits_val = len(parts[0]) + len(parts[1]) + len(group) <= (1 - test) * len(rows)
-        parts[0 if fits_train else 1 if fits_val else 2].extend(group)
-    return Split(*(np.sort(np.array(part, int)) for part in parts))
-
-
-def _by_column(graph: Graph, labels: Labels, name: str) -> Split:
-    words = graph.examples.column(name, "split.column").text().str.lower().replace(_SPELLINGS)
-    if not (words == "train").any():
-        raise InputError(
-            f"split.column: no row of {name!r} says train. It holds {listing(words.unique())}"
-        )
-    if len(other := words[~words.isin([*PARTS, ""])]):
-        graph.notes.append(
-            f"{len(other):,} rows are only predicted, as their {name!r} is "
-            f"{listing(other.unique(), 3)}"
-        )
-    return Split(*(np.intersect1d(np.flatnonzero(words == part), labels.known) for part in PARTS))
-
-
-def _own(graph: Graph, masks: np.ndarray, labels: Labels) -> Split:
-    if (masks.sum(axis=0) > 1).any():
-        raise InputError(
-            f"{graph.origin}: its training, validation and test masks overlap. Correct them, or "
-            "set split.test"
-        )
-    return Split(*(np.intersect1d(np.flatnonzero(mask), labels.known) for mask in masks))
-
-
-def make_splits(graph: Graph, labels: Labels, config: Config) -> list[Split]:
-    """A split for each run, or for each fold of each run."""
-    if not len(labels.known):
-        raise InputError(f"data.target: {listing(labels.columns)} is empty in every row")
-    options, masks = config.split, graph.masks
-    # `from_networkx` marks every labelled node for training, which is no split.
-    has_own = (
-        masks is not None
-        and not masks[0, 0, labels.known].all()
-        and not options.model_dump(exclude_defaults=True)
-    )
-    if options.column:
-        splits = [_by_column(graph, labels, options.column)] * config.runs
-    elif options.scaffold:
-        splits = [_by_scaffold(graph, labels, config)] * config.runs
-    elif has_own and masks is not None:
-        splits = [_own(graph, masks[run % len(masks)], labels) for run in range(config.runs)]
-    else:
-        splits = []
-        for run in range(config.runs):
-            random = np.random.default_rng([config.seed, run])
-            single = _per_class if options.per_class else _random
-            splits += (
-                _folds(labels, config, random)
-                if options.folds
-                else [single(labels, config, random)]
-            )
-    if not all(len(split.train) for split in splits):
-        raise InputError(
-            "The split has no labelled training rows. Check data.target and the split keys"
-        )
-    return splits
+        train, val = _carve(rest, round(val_share * len(rest)), labels, random)
+        folds.append([train, val, np.sort(rows[fold::count])])
+    return folds

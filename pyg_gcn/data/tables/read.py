@@ -2,77 +2,22 @@
 
 import gzip
 import io
-import re
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from pyg_gcn.config.schema import DataConfig
-from pyg_gcn.data.tables import sniff as layout
-from pyg_gcn.data.tables.cells import Column, as_text
+from pyg_gcn.data.tables import sniff
+from pyg_gcn.data.tables.cells import Spelling, as_text
+from pyg_gcn.data.tables.table import Table, is_position, with_vectors_spread
 from pyg_gcn.data.tables.text import read_cells
-from pyg_gcn.errors import InputError, listing, reading, suggestion
+from pyg_gcn.errors import InputError, listing, reading
 
+TableLike: TypeAlias = str | Path | pd.DataFrame
 
-@dataclass
-class Table:
-    """Cells as they were found. The frame's index holds row numbers, for messages."""
-
-    frame: pd.DataFrame
-    origin: str
-    options: DataConfig = field(default_factory=DataConfig)
-    delimiter: str | None = None
-    has_header: bool = True
-    key: str | None = None  # The column of ids, which is never a feature.
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.frame.columns)
-
-    def find(self, name: str) -> str | None:
-        """The column with this name, in any letter case, or at this position."""
-        if name in self.frame.columns:
-            return name
-        matches = [c for c in self.names if layout.simplified(c) == layout.simplified(name) != ""]
-        if re.fullmatch(r"-?\d+", name):
-            return (
-                self.names[int(name)] if -len(self.names) <= int(name) < len(self.names) else None
-            )
-        return matches[0] if len(matches) == 1 else None
-
-    def column(self, name: str, key: str = "") -> Column:
-        found = self.find(name)
-        if found is None:
-            hint = suggestion(name, self.names) if self.names else "Give a table as data.nodes"
-            raise InputError(f"{self.origin} has no column {name!r}{key and f' ({key})'}. {hint}")
-        options = self.options
-        return Column(
-            self.frame[found],
-            found,
-            self.origin,
-            options.decimal,
-            options.dayfirst,
-            self.delimiter == ";",
-        )
-
-    def take(self, rows: Any) -> "Table":
-        """These rows, with an empty one for each -1."""
-        frame = self.frame.reset_index(drop=True).reindex(rows)
-        frame.index = np.append(self.frame.index, 0)[rows]
-        return replace(self, frame=frame)
-
-    def without(self, *names: str) -> "Table":
-        return replace(self, frame=self.frame.drop(columns=list(names)))
-
-    def joined(self, other: "Table") -> "Table":
-        """Both tables' columns, row by row. ``other`` wins where names collide."""
-        kept = self.frame.drop(columns=other.names, errors="ignore").set_axis(other.frame.index)
-        return replace(other, frame=pd.concat([kept, other.frame], axis=1))
+_LAYOUTS = {None: "first sheet", " ": "split at spaces", "\t": "split at tabs"}
 
 
 def format_of(path: Path) -> str:
@@ -85,55 +30,65 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_table(
-    source: str | Path | pd.DataFrame,
+    source: TableLike,
     options: DataConfig,
+    notes: list[str],
     names: Collection[str] = (),
-    is_source: bool = False,
     ids: Collection[str] = (),
+    *,
+    is_pairs: bool = False,
 ) -> Table:
-    """Reads any table. ``names`` are columns that a header would hold, and ``ids`` known nodes."""
+    """Reads any table, and adds to ``notes`` what it guessed.
+
+    ``names`` are columns that a header would hold, and ``ids`` cells that it would not. A table of
+    pairs follows ``data.delimiter`` and ``data.header``, and any other their ``nodes_`` forms.
+    """
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, "the DataFrame", options)
-    path, prefix = Path(source), "" if is_source else "nodes_"
-    header = getattr(options, f"{prefix}header")
-    names = [name for name in names if not re.fullmatch(r"-?\d+", name)]
+    path = Path(source)
+    delimiter = options.delimiter if is_pairs else options.nodes_delimiter
+    has_header = options.header if is_pairs else options.nodes_header
+    names = [name for name in names if not is_position(name)]
+    skipped: list[str] = []
     with reading(path, "a table"):
+        content = read_bytes(path)
         if format_of(path) in (".parquet", ".pq"):
-            return _from_frame(pd.read_parquet(io.BytesIO(read_bytes(path))), str(path), options)
+            return _from_frame(pd.read_parquet(io.BytesIO(content)), str(path), options)
         if format_of(path) in (".xlsx", ".xlsm"):
-            table = _read_sheet(path, options, names)
+            frame, delimiter = _read_sheet(content, path, options, names, skipped), None
         else:
-            given = getattr(options, f"{prefix}delimiter")
-            cells, delimiter, notes = read_cells(read_bytes(path), path, options, given, names)
-            table = Table(_trimmed(cells, path), str(path), options, delimiter, notes=notes)
-    frame = table.frame
-    if header is None:
-        doubt = (
+            frame, delimiter = read_cells(
+                content, path, delimiter, names, skipped, comments=options.comments
+            )
+        del content
+        frame = _trimmed(frame, path)
+
+    if has_header is None:
+        has_header = sniff.has_header(frame, names, ids, is_pairs=is_pairs)
+    if has_header is None:
+        key = "data.header" if is_pairs else "data.nodes_header"
+        raise InputError(
             f"{path}, row {frame.index[0]}: cannot tell whether {listing(frame.iloc[0], 4)} are "
-            f"column names or data. Set data.{prefix}header to true or false"
+            f"column names or data. Set {key} to true or false"
         )
-        header = layout.has_header(frame, names, ids, is_source, doubt)
-    table.has_header = header
-    if header:
-        titles = [name or str(i) for i, name in enumerate(frame.iloc[0])]
-        # Files that were joined end to end repeat their header.
-        titled, frame = frame.iloc[0], frame.iloc[1:]
-        repeats = frame[frame.iloc[:, 0] == titled.iloc[0]]
-        if len(repeats):
-            frame = frame.drop(index=repeats.index[(repeats == titled).all(axis=1)])
-        table.frame = frame.set_axis(titles, axis=1)
+    if has_header:
+        frame = _under_header(frame)
     else:
-        table.frame = frame.set_axis([str(i) for i in range(frame.shape[1])], axis=1)
-    table.notes.insert(
-        0, f"{path.name}: {_describe(table.delimiter)}, {'a' if header else 'no'} header"
-    )
-    return _checked(table)
+        frame = frame.set_axis([str(i) for i in range(frame.shape[1])], axis=1)
+
+    layout = _LAYOUTS.get(delimiter, f"split at {delimiter!r}")
+    notes += [f"{path.name}: {layout}, {'a' if has_header else 'no'} header", *skipped]
+    spelling = Spelling(options.decimal, options.dayfirst, prefers_comma=delimiter == ";")
+    return _checked(Table(frame, str(path), spelling, has_header))
 
 
-def _describe(delimiter: str | None) -> str:
-    return {None: "first sheet", " ": "split at spaces", "\t": "split at tabs"}.get(
-        delimiter, f"split at {delimiter!r}"
-    )
+def _under_header(frame: pd.DataFrame) -> pd.DataFrame:
+    header, body = frame.iloc[0], frame.iloc[1:]
+    # Files that were joined end to end repeat their header.
+    repeats = body[body.iloc[:, 0] == header.iloc[0]]
+    if len(repeats):
+        body = body.drop(index=repeats.index[(repeats == header).all(axis=1)])
+    return body.set_axis([name or str(i) for i, name in enumerate(header)], axis=1)
 
 
 def _checked(table: Table) -> Table:
@@ -145,34 +100,17 @@ def _checked(table: Table) -> Table:
     return table
 
 
-def with_vectors_spread(frame: pd.DataFrame, skip: Collection[Any] = ()) -> pd.DataFrame:
-    """A column of lists or arrays becomes ``name[0]``, ``name[1]`` and so on."""
-    for name in frame.columns[frame.dtypes == np.dtype(object)].difference(
-        list(filter(None, skip))
-    ):
-        cells = frame[[name]].iloc[:, 0].reset_index(drop=True).dropna()
-        if len(cells) and all(isinstance(c, (list, tuple)) or np.ndim(c) == 1 for c in cells):
-            parts = pd.DataFrame(
-                [c.tolist() if hasattr(c, "tolist") else list(c) for c in cells], cells.index
-            )
-            parts = parts.reindex(range(len(frame))).set_axis(frame.index)
-            if all(dtype.kind in "iufb" for dtype in parts.dtypes):
-                frame = pd.concat(
-                    [frame, parts.add_prefix(f"{name}[").add_suffix("]")], axis=1
-                ).drop(columns=name)
-    return frame
-
-
 def _from_frame(frame: pd.DataFrame, origin: str, options: DataConfig) -> Table:
     if frame.index.name is not None or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(drop=frame.index.name in frame.columns)
     frame = frame.rename(columns=lambda name: str(name).strip())
     # The first column and the usual names of ids may hold tuples that are not vectors.
-    ids = {*frame.columns[:1], *(options.endpoints or []), options.id, "id", "source", "target"}
-    frame = with_vectors_spread(frame, ids)
-    return _checked(
-        Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).dropna(how="all"), origin, options)
-    )
+    id_columns = {*frame.columns[:1], *(options.endpoints or []), "id", "source", "target"}
+    if options.id:
+        id_columns.add(options.id)
+    frame = with_vectors_spread(frame, id_columns)
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).dropna(how="all")
+    return _checked(Table(frame, origin, Spelling(options.decimal, options.dayfirst)))
 
 
 def _trimmed(frame: pd.DataFrame, origin: Path) -> pd.DataFrame:
@@ -185,11 +123,15 @@ def _trimmed(frame: pd.DataFrame, origin: Path) -> pd.DataFrame:
     return frame
 
 
-def _read_sheet(path: Path, options: DataConfig, names: Collection[str]) -> Table:
-    cells = pd.read_excel(io.BytesIO(read_bytes(path)), header=None, dtype=object, na_filter=False)
+def _read_sheet(
+    content: bytes, path: Path, options: DataConfig, names: Collection[str], notes: list[str]
+) -> pd.DataFrame:
+    cells = pd.read_excel(io.BytesIO(content), header=None, dtype=object, na_filter=False)
     frame = _trimmed(cells.apply(as_text).set_axis(cells.index + 1), path)
     if options.comments:
-        frame = frame[~(frame.iloc[:, 0].str.match("[#%]") & (frame.iloc[:, 1:] == "").all(axis=1))]
-    titles, _ = layout.first_table_row(frame.head(layout.SAMPLE_ROWS).to_numpy().tolist(), names)
-    notes = [f"{path.name}: skipped {titles} title rows"] if titles else []
-    return Table(_trimmed(frame.iloc[titles:], path), str(path), options, notes=notes)
+        is_comment = frame.iloc[:, 0].str.match("[#%]") & (frame.iloc[:, 1:] == "").all(axis=1)
+        frame = frame[~is_comment]
+    titles, _ = sniff.first_table_row(frame.head(sniff.SAMPLE_ROWS).to_numpy().tolist(), names)
+    if titles:
+        notes.append(f"{path.name}: skipped {titles} title rows")
+    return frame.iloc[titles:]

@@ -1,4 +1,4 @@
-"""Works out how a text table is laid out. pandas then reads it."""
+"""Guesses a text table's delimiter, title rows and header."""
 
 import csv
 import re
@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 import pandas as pd
-
-from pyg_gcn.errors import InputError
 
 WHITESPACE = " "
 SAMPLE_ROWS = 100
@@ -88,15 +86,15 @@ def first_table_row(rows: Sequence[Sequence[str]], names: Collection[str]) -> tu
 
 
 def has_header(
-    frame: pd.DataFrame, names: Collection[str], ids: Collection[str], is_edges: bool, doubt: str
-) -> bool:
-    """Whether the first row names the columns. Raises ``doubt`` where nothing tells."""
+    frame: pd.DataFrame, names: Collection[str], ids: Collection[str], *, is_pairs: bool
+) -> bool | None:
+    """Whether the first row names the columns, or ``None`` where nothing tells."""
     first, body = frame.iloc[0].tolist(), frame.iloc[1:200, :50]
     if _names_columns(first, names):
         return True
     if first[0] in ids:
         return False
-    if is_edges and len(ids):  # Pairs of a known graph, whose first row holds no node.
+    if is_pairs and len(ids):  # Pairs of known ids, of which the first row holds none.
         return first[:2][-1] not in ids
     verdicts = []
     for cell, (_, column) in zip(first, body.items(), strict=False):
@@ -108,7 +106,7 @@ def has_header(
     # Names do not come back as values, and do not look like the values under them.
     rest = frame.iloc[1:, :50]
     for position, cell in enumerate(first[:50]):
-        column = rest.iloc[:, :2] if is_edges and position < 2 else rest.iloc[:, [position]]
+        column = rest.iloc[:, :2] if is_pairs and position < 2 else rest.iloc[:, [position]]
         shapes = {re.sub(r"\d+", "0", value) for value in body.iloc[:, position]}
         if cell and (re.sub(r"\d+", "0", cell) in shapes or (column == cell).any(axis=None)):
             return False
@@ -120,4 +118,4 @@ def has_header(
         return True
     if set(names) - {"id", "graph", "smiles", "weight"}:
         return True  # Columns were asked for by name, so the error that lists them is more useful.
-    raise InputError(doubt)
+    return None

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -10,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from pyg_gcn.config.schema import DataConfig
-from pyg_gcn.data.tables import sniff as layout
+from pyg_gcn.data.tables import sniff
+from pyg_gcn.data.tables.cells import TEXT
 from pyg_gcn.errors import InputError
 
 _SAMPLE_BYTES = 1 << 20
@@ -41,34 +42,42 @@ def _sample(content: bytes) -> list[str]:
 
 
 def read_cells(
-    content: bytes, path: Path, options: DataConfig, delimiter: str | None, names: Collection[str]
-) -> tuple[pd.DataFrame, str, list[str]]:
-    """The cells under any titles, by row number, then the delimiter and what was skipped."""
+    content: bytes,
+    path: Path,
+    delimiter: str | None,
+    names: Collection[str],
+    notes: list[str],
+    *,
+    comments: bool,
+) -> tuple[pd.DataFrame, str]:
+    """The cells under any titles, by row number, and the delimiter."""
     content = content.removeprefix(b"\xef\xbb\xbf")
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    notes = []
     if "\0" in _sample(content)[0]:
         raise InputError(f"{path} is not UTF-8 text. Save it again as CSV with that encoding")
     if hint := re.match(rb'"?sep=(.)"?(?=\n)', content):  # Excel's own way to name the delimiter.
         delimiter, content = delimiter or hint[1].decode(), content[hint.end() :]
-    if options.comments and (b"#" in content or b"%" in content):
+    if comments and (b"#" in content or b"%" in content):
         content, count = _without_comments(content)
-        notes += [f"{path.name}: skipped {count} comment lines"] if count else []
-    numbered = [(i, line) for i, line in enumerate(_sample(content)) if line.strip(' \t,;|"')][
-        : layout.SAMPLE_ROWS
-    ]
+        if count:
+            notes.append(f"{path.name}: skipped {count} comment lines")
+
+    filled = ((i, line) for i, line in enumerate(_sample(content)) if line.strip(' \t,;|"'))
+    numbered = list(itertools.islice(filled, sniff.SAMPLE_ROWS))
     if not numbered:
         raise InputError(f"{path} is empty")
-    delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter) or layout.find_delimiter(
-        [line for _, line in numbered]
-    )
+    lines = [line for _, line in numbered]
+    if delimiter:
+        delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
+    else:
+        delimiter = sniff.find_delimiter(lines)
     if len(delimiter) != 1:
         raise InputError(f"The delimiter {delimiter!r} should be one character, tab or space")
-    titles, width = layout.first_table_row(
-        [layout.split_cells(line, delimiter) for _, line in numbered], names
-    )
-    notes += [f"{path.name}: skipped the title {numbered[0][1].strip()[:50]!r}"] if titles else []
+    rows = [sniff.split_cells(line, delimiter) for line in lines]
+    titles, width = sniff.first_table_row(rows, names)
+    if titles:
+        notes.append(f"{path.name}: skipped the title {lines[0].strip()[:50]!r}")
 
     stream, skipped = io.BytesIO(content), numbered[titles][0]
     for _ in range(skipped):
@@ -83,14 +92,14 @@ def read_cells(
             f"{width}. Put quotes around cells that hold the delimiter {delimiter!r}"
         ) from error
     frame = frame.apply(lambda column: column.str.strip()).set_axis(frame.index + skipped + 1)
-    return frame, delimiter, notes
+    return frame, delimiter
 
 
 def _parse(stream: io.BytesIO, content: bytes, delimiter: str, width: int) -> pd.DataFrame:
     """Every cell as text, and a row for each line."""
     start, names = stream.tell(), [str(i) for i in range(width)]
     # Arrow is ten times faster, but takes neither short rows nor padding between cells.
-    padding = [b"\t", b"  ", b"\n "] if delimiter == layout.WHITESPACE else []
+    padding = [b"\t", b"  ", b"\n "] if delimiter == sniff.WHITESPACE else []
     has_loose_quotes = b'"' in content and (b' "' in content or content.count(b'"') % 2)
     if not has_loose_quotes and not any(mark in content for mark in padding):
         with contextlib.suppress(pa.ArrowInvalid):
@@ -101,10 +110,10 @@ def _parse(stream: io.BytesIO, content: bytes, delimiter: str, width: int) -> pd
                     delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-            ).to_pandas()
+            ).to_pandas(types_mapper=lambda _: TEXT)
     with pd.read_csv(
         stream,
-        sep=r"\s+" if delimiter == layout.WHITESPACE else delimiter,
+        sep=r"\s+" if delimiter == sniff.WHITESPACE else delimiter,
         names=names,
         header=None,
         dtype=object,
@@ -114,7 +123,7 @@ def _parse(stream: io.BytesIO, content: bytes, delimiter: str, width: int) -> pd
         low_memory=False,
         chunksize=max(1000, _CELLS_PER_CHUNK // width),
     ) as chunks:
-        return pd.concat(chunk.astype("str") for chunk in chunks)
+        return pd.concat(chunk.astype(TEXT) for chunk in chunks)
 
 
 def _without_comments(content: bytes) -> tuple[bytes, int]:

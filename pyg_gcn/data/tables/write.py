@@ -1,26 +1,19 @@
-"""Writes tables of predictions."""
+"""Writes a table as CSV, TSV or Parquet."""
 
-import re
 from pathlib import Path
+from typing import BinaryIO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from pyg_gcn.data.tables.cells import as_text
-from pyg_gcn.errors import InputError, reading
-from pyg_gcn.run.folder import PREDICTIONS
+from pyg_gcn.data.tables.cells import TEXT, as_text
+from pyg_gcn.errors import InputError
 
-_FORMULA = r"[\t\r]|\s*[=+\-@]"
+_FORMULA = r"(?:[\t\r]|\s*[=+\-@])"
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _ROWS_PER_CHUNK = 1 << 16
-
-
-def _as_text_for_spreadsheets(cells: pd.Series) -> pd.Series:
-    is_formula = cells.str.match(_FORMULA, na=False) & ~cells.str.fullmatch(_NUMBER, na=False)
-    return cells.mask(is_formula, "'" + cells) if is_formula.any() else cells
 
 
 def check_format(path: Path) -> None:
@@ -28,58 +21,64 @@ def check_format(path: Path) -> None:
         raise InputError(f"Cannot write {path}: end its name in .csv, .tsv or .parquet")
 
 
-def check_destination(path: Path, run: Path) -> None:
-    """Lets new predictions replace earlier ones, but not a run's own or any other file."""
-    check_format(path)
-    if not path.is_file():
-        return
-    with reading(path, "earlier predictions"):
-        if path.suffix.lower() == ".parquet":
-            names = pyarrow.parquet.read_schema(path).names
-        else:
-            with path.open(errors="replace") as file:
-                names = re.findall(r"\w+", file.readline(200))
-    is_ours = names[:3] in ([], ["id", "prediction", "confidence"], ["source", "target", "score"])
-    if not is_ours or path.resolve() == (run / PREDICTIONS).resolve():
-        raise InputError(f"{path} exists, and would be lost. Choose another name, or pass --force")
-
-
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Parquet is exact. In CSV, text that a spreadsheet would run gets a leading apostrophe."""
     check_format(path)
-    suffix, columns = path.suffix.lower(), {}
-    for name, values in ([("id", table.index.to_series())] if table.index.name else []) + list(
-        table.items()
-    ):
-        if name in ("id", "source") or (name == "target" and "source" in table):
-            values = as_text(values)
-        if values.dtype.kind not in "iuf":
-            values = values.astype("str")
-            values = values if suffix == ".parquet" else _as_text_for_spreadsheets(values)
-        columns[name] = values.array
-    frame = pd.DataFrame(columns, copy=False)
+    is_parquet = path.suffix.lower() == ".parquet"
+    frame = _typed(table, for_spreadsheets=not is_parquet)
     chunks = (
         pa.Table.from_pandas(frame.iloc[start : start + _ROWS_PER_CHUNK], preserve_index=False)
-        for start in np.arange(0, max(1, len(frame)), _ROWS_PER_CHUNK)
+        for start in range(0, max(1, len(frame)), _ROWS_PER_CHUNK)
     )
     first = next(chunks)
-    if suffix == ".parquet":
-        writer = pyarrow.parquet.ParquetWriter(
-            path, first.schema, use_dictionary=False, compression="none"
-        )
-    else:
-        delimiter = "\t" if suffix == ".tsv" else ","
-        text = [frame[name] for name in frame if frame[name].dtype.kind not in "iuf"]
-        # Arrow quotes all text or none.
-        is_plain = not any(
-            cells.str.contains('[",;\t\r\n]').any() for cells in [frame.columns, *text]
-        )
-        quoting = "none" if is_plain else "needed"
-        options = pyarrow.csv.WriteOptions(
-            delimiter=delimiter, quoting_style=quoting, quoting_header=quoting
-        )
-        writer = pyarrow.csv.CSVWriter(path, first.schema, write_options=options)
-    with writer:
-        writer.write_table(first)
-        for chunk in chunks:
-            writer.write_table(chunk)
+    with path.open("wb") as file:
+        if is_parquet:
+            writer = pyarrow.parquet.ParquetWriter(
+                file, first.schema, use_dictionary=False, compression="none"
+            )
+        else:
+            delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+            writer = _csv_writer(frame, first.schema, file, delimiter)
+        with writer:
+            writer.write_table(first)
+            for chunk in chunks:
+                writer.write_table(chunk)
+
+
+def _typed(table: pd.DataFrame, *, for_spreadsheets: bool) -> pd.DataFrame:
+    """Every column as numbers or text, and ids always as text."""
+    columns = dict(table.items())
+    if table.index.name:
+        columns = {"id": table.index.to_series()} | columns
+    id_columns = ("source", "target") if "source" in columns else ("id",)
+    typed = {}
+    for name, cells in columns.items():
+        if name in id_columns:
+            cells = as_text(cells)
+        if cells.dtype.kind not in "iuf":
+            cells = cells.astype(TEXT)
+            if for_spreadsheets:
+                cells = _without_formulas(cells)
+        typed[name] = cells.array
+    return pd.DataFrame(typed, copy=False)
+
+
+def _without_formulas(cells: pd.Series) -> pd.Series:
+    is_formula = cells.str.match(_FORMULA, na=False) & ~cells.str.fullmatch(_NUMBER, na=False)
+    return cells.mask(is_formula, "'" + cells) if is_formula.any() else cells
+
+
+def _csv_writer(
+    frame: pd.DataFrame, schema: pa.Schema, file: BinaryIO, delimiter: str
+) -> pyarrow.csv.CSVWriter:
+    texts = [frame.columns, *(cells for _, cells in frame.items() if cells.dtype.kind not in "iuf")]
+    # Arrow quotes all text or none, and before version 22 it always quotes a header.
+    needs_quotes = any(text.str.contains('[",;\t\r\n]').any() for text in texts)
+    if not needs_quotes:
+        file.write(f"{delimiter.join(frame.columns)}\n".encode())
+    options = pyarrow.csv.WriteOptions(
+        delimiter=delimiter,
+        quoting_style="needed" if needs_quotes else "none",
+        include_header=needs_quotes,
+    )
+    return pyarrow.csv.CSVWriter(file, schema, write_options=options)

@@ -1,51 +1,114 @@
-"""A checkpoint per run or fold, written whole or not at all."""
+"""What an unfinished job keeps: a checkpoint per run or fold, and a search's trials."""
 
+import json
 import time
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
-
-from torch import Tensor
+from typing import NamedTuple
 
 from pyg_gcn.config.schema import Recipe
 from pyg_gcn.errors import InputError, reading
-from pyg_gcn.run import model_file as saved
-from pyg_gcn.run.folder import replacing
-from pyg_gcn.training.fit import distributed
+from pyg_gcn.files import replacing, writing
+from pyg_gcn.training import tensor_file
 from pyg_gcn.training.fit.trainer import Progress, Trainer
+from pyg_gcn.training.tensor_file import Json, Tensors
+
+
+class Checkpoint(NamedTuple):
+    tensors: Tensors
+    progress: Progress
+
+
+def kept_files(folder: Path) -> list[Path]:
+    return [*folder.glob("run-*.safetensors"), *folder.glob("study-*.jsonl")]
 
 
 class Checkpoints:
-    """``job`` identifies the config and the data, so that another job's checkpoint is refused."""
+    """Each file is replaced whole or not at all.
 
-    def __init__(self, folder: Path, job: str, seconds: float) -> None:
-        self.folder, self.job, self.seconds = folder, job, seconds
-        self.started = self.written = time.monotonic()
+    Args:
+        fingerprint: Identifies the job, so that another's files are refused. Short jobs never ask.
+        resume: Otherwise what is there is ignored, and removed once there is something newer.
+    """
 
-    def _path(self, index: int) -> Path:
-        return self.folder / f"run-{index}.safetensors"
+    def __init__(
+        self, folder: Path, fingerprint: Callable[[], str], seconds: float, *, resume: bool
+    ) -> None:
+        self.folder, self.seconds = folder, seconds
+        self._fingerprint = cache(fingerprint)
+        self._are_own = resume
+        self._started = self._written = time.monotonic()
 
-    def load(self, index: int) -> tuple[Recipe, dict[str, Tensor], Progress] | None:
-        path = self._path(index)
-        if not path.exists():
+    def check_all(self) -> None:
+        """Refuses another job's files before any work is done."""
+        if not self._are_own:
+            return
+        for path in kept_files(self.folder):
+            if path.suffix == ".jsonl":
+                self._read_trials(path)
+            else:
+                with reading(path, "a checkpoint"):
+                    self._check(tensor_file.read_description(path))
+
+    def _check(self, record: Json) -> None:
+        if record.get("job") != self._fingerprint():
+            raise InputError(
+                f"{self.folder.parent} was started with another config or other data. Repeat that "
+                "command, or pass --force without --resume"
+            )
+
+    def _write(self, name: str, content: bytes) -> None:
+        with replacing(self.folder / name) as path:
+            path.write_bytes(content)
+        if not self._are_own:
+            with writing(self.folder):
+                for path in kept_files(self.folder):
+                    if path.name != name:
+                        path.unlink()
+            self._are_own = True
+
+    def _record(self, index: int) -> Json | None:
+        path = self.folder / f"run-{index}.safetensors"
+        return tensor_file.read_description(path) if self._are_own and path.exists() else None
+
+    def recipe(self, index: int) -> Recipe | None:
+        record = self._record(index)
+        return None if record is None else Recipe(**record["recipe"])
+
+    def load(self, index: int) -> Checkpoint | None:
+        if (record := self._record(index)) is None:
             return None
-        with reading(path, "a checkpoint"):
-            tensors, description = saved.read_file(path)
-            if description["job"] != self.job:
-                raise InputError(
-                    f"{self.folder.parent} was started with another config or other data. Repeat "
-                    "that command, or pass --force without --resume"
-                )
-            return Recipe(**description["recipe"]), tensors, Progress(**description["progress"])
+        tensors = tensor_file.read_tensors(self.folder / f"run-{index}.safetensors")
+        return Checkpoint(tensors, Progress(**record["progress"]))
 
     def save_if_due(self, index: int, trainer: Trainer) -> None:
         """Short jobs write nothing. Longer ones also keep each finished run."""
-        since = self.started if trainer.is_finished else self.written
-        if distributed.rank() == 0 and time.monotonic() - since >= self.seconds:
-            description = {
-                "job": self.job,
-                "recipe": trainer.task.config.recipe.model_dump(),
+        since = self._started if trainer.is_finished else self._written
+        if time.monotonic() - since >= self.seconds:
+            record = {
+                "job": self._fingerprint(),
+                "recipe": trainer.config.recipe.model_dump(),
                 "progress": asdict(trainer.progress),
             }
-            with replacing(self._path(index)) as path:
-                path.write_bytes(saved.to_bytes(trainer.state(), description))
-            self.written = time.monotonic()
+            self._write(f"run-{index}.safetensors", tensor_file.to_bytes(trainer.state(), record))
+            self._written = time.monotonic()
+
+    def load_trials(self, index: int) -> list[Json]:
+        path = self.folder / f"study-{index}.jsonl"
+        return self._read_trials(path) if self._are_own and path.exists() else []
+
+    def _read_trials(self, path: Path) -> list[Json]:
+        with reading(path, "a search's trials"):
+            *lines, _unfinished = path.read_bytes().split(b"\n")
+            records = [json.loads(line) for line in lines]
+            for record in records:
+                self._check(record)
+            return [record["trial"] for record in records]
+
+    def save_trials(self, index: int, trials: list[Json]) -> None:
+        lines = [
+            json.dumps({"job": self._fingerprint(), "trial": trial}) + "\n" for trial in trials
+        ]
+        self._write(f"study-{index}.jsonl", "".join(lines).encode())

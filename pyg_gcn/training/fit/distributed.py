@@ -2,27 +2,61 @@
 
 import contextlib
 import os
+import secrets
+import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
+from torch import Tensor
 
 from pyg_gcn.errors import InputError
 
 Value = TypeVar("Value")
 
-
-def size() -> int:
-    return dist.get_world_size() if _is_running() else 1
-
-
-def rank() -> int:
-    return dist.get_rank() if _is_running() else 0
+_JOINING = timedelta(minutes=30)
+_WAITING = timedelta(hours=12)  # The other ranks wait while rank 0 scores and writes.
 
 
-def _is_running() -> bool:
-    return dist.is_available() and dist.is_initialized()
+@dataclass(frozen=True)
+class Group:
+    """The processes that share each step."""
+
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def is_leader(self) -> bool:
+        return self.rank == 0
+
+    def ask_leader(self, compute: Callable[[], Value]) -> Value:
+        """Runs on rank 0 alone, and gives every rank its result or its :class:`InputError`."""
+        if self.size == 1:
+            return compute()
+        box: list[Any] = [None]
+        if self.is_leader:
+            try:
+                box[0] = compute()
+            except InputError as error:
+                box[0] = error
+        dist.broadcast_object_list(box)
+        if isinstance(box[0], InputError):
+            raise box[0]
+        return box[0]
+
+    def mean(self, value: Tensor) -> float:
+        if self.size > 1:
+            dist.all_reduce(value)
+        return float(value) / self.size
+
+    def wrap(self, network: torch.nn.Module) -> torch.nn.Module:
+        return network if self.size == 1 else torch.nn.parallel.DistributedDataParallel(network)
+
+
+ALONE = Group()
 
 
 def pick_device(name: str) -> torch.device:
@@ -40,41 +74,42 @@ def pick_device(name: str) -> torch.device:
 
 
 @contextlib.contextmanager
-def process_group(device: torch.device) -> Iterator[None]:
+def joined(device: torch.device) -> Iterator[Group]:
     """Joins torchrun's group, unless there is none or the caller has joined it already."""
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or _is_running():
-        yield
-        return
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    try:
-        yield
-    finally:
-        dist.destroy_process_group()
-
-
-def from_first(compute: Callable[[], Value]) -> Value:
-    """Runs on rank 0 alone, and gives every rank its result or its :class:`InputError`."""
-    if size() == 1:
-        return compute()
-    box: list[Any] = [None]
-    if rank() == 0:
+    if dist.is_available() and dist.is_initialized():
+        yield Group(dist.get_rank(), dist.get_world_size())
+    elif int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield ALONE
+    else:
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+        store, rank, size = next(dist.rendezvous("env://", timeout=_JOINING))
+        store = dist.PrefixStore(_fresh_prefix(store, Group(rank, size)), store)
+        backend = "nccl" if device.type == "cuda" else "gloo"
+        dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=_WAITING)
         try:
-            box[0] = compute()
-        except InputError as error:
-            box[0] = error
-    dist.broadcast_object_list(box)
-    if isinstance(box[0], InputError):
-        raise box[0]
-    return box[0]
+            yield Group(rank, size)
+        finally:
+            dist.destroy_process_group()
 
 
-def total(value: torch.Tensor) -> float:
-    if size() > 1:
-        dist.all_reduce(value)
-    return float(value)
+def _fresh_prefix(store: "dist.Store", group: Group) -> str:
+    """A name that all ranks share and no earlier attempt used.
 
-
-def wrap(network: torch.nn.Module) -> torch.nn.Module:
-    return network if size() == 1 else torch.nn.parallel.DistributedDataParallel(network)
+    torchrun's store outlives a restart, and still holds the dead workers' addresses. So each rank
+    asks under a random name of its own, and rank 0 answers until all have confirmed.
+    """
+    own = secrets.token_hex(8)
+    if not group.is_leader:
+        store.set(f"pyg_gcn/asking/{group.rank}", own)
+        prefix = store.get(f"pyg_gcn/answer/{own}").decode()
+        store.set(f"pyg_gcn/{prefix}/confirmed/{group.rank}", "yes")
+        return prefix
+    deadline = time.monotonic() + _JOINING.total_seconds()
+    for rank in range(1, group.size):
+        while not store.check([f"pyg_gcn/{own}/confirmed/{rank}"]):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"Rank {rank} did not join within {_JOINING}")
+            store.set(f"pyg_gcn/answer/{store.get(f'pyg_gcn/asking/{rank}').decode()}", own)
+            time.sleep(0.02)
+    return own

@@ -1,26 +1,29 @@
 """Estimates a run's memory before it starts. docs/scaling.md explains the formula."""
 
 import contextlib
-import math
 import os
 from pathlib import Path
-from typing import Any
 
 import psutil
 import torch
 
 from pyg_gcn.config.schema import Config
-from pyg_gcn.data.dataset import Graph
-from pyg_gcn.data.encode.features import Features
 from pyg_gcn.errors import InputError
+from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.score.inference import CHUNK_VALUES
 
 _BUILD_BYTES_PER_ENTRY = 36
+_KEPT_PER_LAYER = {None: 1, "batch": 2, "layer": 4}  # Matrices, by `model.norm`.
+_SMALLER_BATCHES = ((1024, 15), (256, 10), (32, 5))  # Batch size and fan-out.
 _CGROUP = Path("/sys/fs/cgroup")
 _CGROUP_FILES = [
     ("memory.max", "memory.stat", "anon"),
     ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
 ]
+
+
+class DoesNotFit(InputError):
+    """These settings need more memory than there is, which others need not."""
 
 
 def available(device: torch.device) -> int:
@@ -35,72 +38,67 @@ def available(device: torch.device) -> int:
     return free // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
 
 
-def _batch_bytes(
-    config: Config, graph: Graph, features: Features, entries: int, outputs: int
-) -> float:
-    model, train, nodes = config.model, config.train, graph.num_nodes
-    seeds = config.batch_size or math.inf
-    sizes: list[Any]
-    if graph.graph_ids is not None:
-        sizes = [min(nodes, seeds * nodes / len(graph.graph_ids))] * (model.layers + 1)
-    else:
-        sizes = [min(nodes, seeds * (4 if config.task == "link" else 1))]
-        for fanout in train.neighbors or [-1] * model.layers:
-            growth = entries / nodes if fanout < 0 else min(fanout + 1, entries / nodes)
-            sizes.append(min(nodes, sizes[-1] * growth))
-    kept_per_layer = 1 + (model.norm is not None) + (model.norm == "layer") * 2
-    hidden = model.hidden * (
-        kept_per_layer * sum(sizes[1:-1]) + sizes[0] * model.head + 3 * sizes[-2]
-    )
-    pairs = (
-        min(seeds, entries / 2) * 8 * model.hidden
-        if config.task == "link" and model.decoder == "mlp"
-        else 0
-    )
-    fanouts = [entries / nodes if k < 0 else k for k in train.neighbors or [-1]]
-    blocks = 0 if sizes[0] == nodes else 4 * sum(sizes[:-1]) * min(entries / nodes, max(fanouts))
+def _num_entries(encoded: Encoded) -> int:
+    return len(encoded.edges) * (1 if encoded.edges.directed else 2) + encoded.dataset.num_nodes
+
+
+def _step_bytes(encoded: Encoded, config: Config) -> float:
+    model, dataset, features = config.model, encoded.dataset, encoded.graph(config).features
+    degree = _num_entries(encoded) / dataset.num_nodes
+    sizes = encoded.head.nodes_per_layer(dataset, config, degree)
+    kept_rows = _KEPT_PER_LAYER[model.norm] * sum(sizes[1:-1]) + (sizes[0] if model.head else 0)
+    hidden = model.hidden * (kept_rows + 3 * sizes[-2])
+    blocks = 0.0
+    if sizes[0] < dataset.num_nodes:
+        fanout = max(degree if k < 0 else k for k in config.train.neighbors or [-1])
+        blocks = 4 * sum(sizes[:-1]) * min(degree, fanout)
     inputs = sizes[-1] * features.values_per_node * (6 if features.is_sparse else 2)
-    return 4 * (hidden + pairs + inputs + blocks + 4 * sizes[0] * outputs)
+    outputs = 4 * sizes[0] * encoded.objective.width
+    return 4 * (hidden + encoded.head.working_values(dataset, config) + inputs + blocks + outputs)
 
 
-def estimate(config: Config, graph: Graph, features: Features, outputs: int) -> float:
-    """The bytes that a run will add to what reading took."""
-    model, nodes = config.model, graph.num_nodes
-    entries = graph.edges.shape[1] * (1 if graph.directed else 2) + nodes
-    weights = (
-        (features.width + model.layers * model.hidden + outputs)
-        * model.hidden
-        * (1 + model.residual)
-    )
-    inference = 4 * nodes * ((2 + model.residual) * model.hidden + 2 * outputs) + 8 * min(
-        CHUNK_VALUES, nodes * model.hidden
-    )
-    working = max(_batch_bytes(config, graph, features, entries, outputs), inference)
-    return max(_BUILD_BYTES_PER_ENTRY * entries, 8 * entries + 24 * weights + working)
+def training_bytes(encoded: Encoded, config: Config) -> float:
+    """What a run holds on its device, once the matrix is built."""
+    model, nodes, outputs = config.model, encoded.dataset.num_nodes, encoded.objective.width
+    copies = 2 if model.residual else 1
+    width = encoded.graph(config).features.width
+    weights = (width + model.layers * model.hidden + outputs) * model.hidden * copies
+    inference = 4 * nodes * ((1 + copies) * model.hidden + 2 * outputs)
+    inference += 8 * min(CHUNK_VALUES, nodes * model.hidden)
+    return 8 * _num_entries(encoded) + 24 * weights + max(_step_bytes(encoded, config), inference)
 
 
-def check_fits(
-    config: Config, graph: Graph, features: Features, outputs: int, device: torch.device
-) -> None:
+def _problem(needed: float, free: int) -> str:
+    return f"This run needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free"
+
+
+def check_fits(encoded: Encoded, config: Config) -> None:
     """Raises, with settings that would fit, rather than let the run be killed."""
-    needed, free = estimate(config, graph, features, outputs), available(device)
-    if needed <= free:
-        return
-    problem = (
-        f"This run needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free"
-    )
-    hidden = config.model.hidden
+    too_large = "The graph itself does not fit: use a larger machine, or a part of the graph"
+    # The matrix is built on the CPU, whatever trains on it.
+    building, free = _BUILD_BYTES_PER_ENTRY * _num_entries(encoded), available(torch.device("cpu"))
+    if building > free:
+        raise DoesNotFit(f"{_problem(building, free)}. {too_large}")
+    needed, free = training_bytes(encoded, config), available(encoded.graph(config).device)
+    if needed > free:
+        settings = _settings_within(free, encoded, config)
+        advice = f"It would fit with {settings}" if settings else too_large
+        raise DoesNotFit(f"{_problem(needed, free)}. {advice}")
+
+
+def _settings_within(free: int, encoded: Encoded, config: Config) -> str | None:
+    layers, hidden = config.model.layers, config.model.hidden
     while hidden >= 1:
-        for batch_size, fanout in ((1024, 15), (256, 10), (32, 5)):
-            neighbors = None if config.task == "graph" else [fanout] * config.model.layers
-            train = config.train.but(batch_size=batch_size, neighbors=neighbors)
-            smaller = config.but(train=train, model=config.model.but(hidden=hidden))
-            if estimate(smaller, graph, features, outputs) <= free:
+        for batch_size, fanout in _SMALLER_BATCHES:
+            neighbors = [fanout] * layers if encoded.head.samples_neighbours else None
+            smaller = config.replace(
+                train=config.train.replace(batch_size=batch_size, neighbors=neighbors),
+                model=config.model.replace(hidden=hidden),
+            )
+            if training_bytes(encoded, smaller) <= free:
                 settings = [f"train.batch_size={batch_size}"]
-                settings += [f"'train.neighbors={neighbors}'".replace(" ", "")] if neighbors else []
-                settings += [f"model.layers={config.model.layers}", f"model.hidden={hidden}"]
-                raise InputError(f"{problem}. It would fit with {' '.join(settings)}")
+                if neighbors:
+                    settings.append(f"'train.neighbors={neighbors}'".replace(" ", ""))
+                return " ".join([*settings, f"model.layers={layers}", f"model.hidden={hidden}"])
         hidden //= 2
-    raise InputError(
-        f"{problem}. The graph itself does not fit: use a larger machine, or a part of the graph"
-    )
+    return None

@@ -1,62 +1,125 @@
-"""The network that every task trains: graph convolutions, then the task's own head."""
+"""The network that every task trains: a backbone, then the task's own head."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-import scipy.sparse as sp
 import torch
+from numpy.random import Generator
 from torch import Tensor
 
-from pyg_gcn.config.schema import ModelConfig
-from pyg_gcn.nn import GCN
-from pyg_gcn.ops import Adjacency
-from pyg_gcn.ops.pattern import Pattern, index_dtype
+from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
+from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.training.fit.backbone import Backbone, Batch
+from pyg_gcn.training.fit.custom_backbone import CustomBackbone, ModelFactory
+from pyg_gcn.training.fit.gcn_backbone import GCNBackbone
+from pyg_gcn.training.fit.graph import EncodedGraph
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+_SAMPLED_BATCH_SIZE = 1024
 
 
-@dataclass
-class Batch:
-    x: Tensor | Adjacency | None
-    blocks: list[Adjacency]
-    aggregated: Tensor | None = None
-    index: Any = None  # What the head needs: rows to pick, graphs to pool, or pairs to score.
+class Inference(NamedTuple):
+    """On the CPU."""
+
+    vectors: Tensor  # For every node, or every graph.
+    outputs: Tensor  # For the examples that were asked for.
 
 
-def as_tensor(rows: Any, device: torch.device) -> Tensor | Adjacency:
-    """Encoded features as the layers take them."""
-    if not sp.issparse(rows):
-        return torch.from_numpy(rows if rows.flags.writeable else rows.copy()).to(device)
-    dtype = index_dtype(*rows.shape, rows.nnz)
-    rowptr, col = (torch.from_numpy(array).to(dtype) for array in (rows.indptr, rows.indices))
-    return Adjacency(Pattern(rowptr, col, rows.shape[1]), torch.from_numpy(rows.data)).to(device)
+class Batcher(ABC):
+    """Feeds a graph's examples of one kind to a network."""
+
+    def __init__(self, network: "Network", graph: EncodedGraph) -> None:
+        self.network, self.backbone, self.graph = network, network.backbone, graph
+
+    @abstractmethod
+    def mini_batch(self, examples: Ints, fanouts: list[int] | None, random: Generator) -> Batch: ...
+
+    @abstractmethod
+    def full_batch(self, examples: Ints) -> Batch:
+        """For training on all examples at once."""
+
+    @abstractmethod
+    def validator(self, examples: Ints, *, is_full_batch: bool) -> Callable[[], Tensor]:
+        """Gives these examples' outputs after each epoch, and prepares what it can now."""
+
+    @abstractmethod
+    def infer(self, examples: Ints) -> Inference: ...
+
+    def outputs(self, examples: Ints) -> Tensor:
+        """For a few examples, with no work that they do not need."""
+        return self.infer(examples).outputs
 
 
-def build_gcn(options: ModelConfig, features: int, outputs: int | None) -> GCN:
-    """With ``outputs=None``, whole blocks and nothing after them."""
-    gcn = GCN(
-        features,
-        options.hidden,
-        options.layers,
-        outputs,
-        options.dropout,
-        norm=options.norm and f"{options.norm}_norm",
-        norm_kwargs={"mode": "node"} if options.norm == "layer" else None,
-        jk="last" if options.head or outputs is None else None,
-        residual=options.residual,
-        input_dropout=options.input_dropout,
-        normalize=False,  # Tasks pass matrices that are normalised over the whole graph.
-    )
-    if outputs is None:
-        del gcn.lin
-    return gcn
+class Head(torch.nn.Module, ABC):
+    """Turns the nodes' vectors into ``width`` outputs for each example."""
+
+    batcher: ClassVar[type[Batcher]]
+    example_shape: ClassVar[tuple[int, ...]] = ()  # An example is one position, by default.
+    nodes_per_example: ClassVar[int] = 1
+    samples_neighbours: ClassVar[bool] = True
+
+    def __init__(self, options: ModelConfig, width: int) -> None:
+        super().__init__()
+
+    @classmethod
+    @abstractmethod
+    def backbone_width(cls, options: ModelConfig, width: int) -> int | None:
+        """The backbone's outputs, or ``None`` for its last hidden layer."""
+
+    @abstractmethod
+    def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor: ...
+
+    def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
+        """The last two arguments of ``forward``, from a ``Data``."""
+        return None, None
+
+    @classmethod
+    def batch_size(cls, options: TrainConfig) -> int | None:
+        """Examples per step over all processes, or ``None`` for all at once."""
+        return options.batch_size or (_SAMPLED_BATCH_SIZE if options.neighbors else None)
+
+    @classmethod
+    def nodes_per_layer(cls, dataset: Dataset, config: Config, degree: float) -> list[float]:
+        """About how many nodes a step works on, from the outputs back to the features."""
+        examples = cls.batch_size(config.train) or math.inf
+        sizes = [min(dataset.num_nodes, examples * cls.nodes_per_example)]
+        for fanout in config.train.neighbors or [-1] * config.model.layers:
+            growth = degree if fanout < 0 else min(fanout + 1, degree)
+            sizes.append(min(dataset.num_nodes, sizes[-1] * growth))
+        return sizes
+
+    @classmethod
+    def working_values(cls, dataset: Dataset, config: Config) -> float:
+        """About how many numbers the head itself holds in a step."""
+        return 0
 
 
 class Network(torch.nn.Module):
-    def __init__(self, gcn: GCN, head: torch.nn.Module) -> None:
+    def __init__(
+        self,
+        head: type[Head],
+        options: ModelConfig,
+        features: int,
+        width: int,
+        factory: ModelFactory | None = None,
+    ) -> None:
         super().__init__()
-        self.gcn = gcn
-        self.head = head
+        outputs = head.backbone_width(options, width)
+        self.backbone: Backbone
+        if factory is None:
+            self.backbone = GCNBackbone(options, features, outputs)
+        else:
+            self.backbone = CustomBackbone(factory, features, outputs or options.hidden)
+        self.head = head(options, width)
+        self.float()  # As the features are, whatever torch's default type.
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.head(
-            self.gcn.forward_blocks(batch.x, batch.blocks, batch.aggregated), batch.index
-        )
+        return self.head(self.backbone(batch), batch.index, batch.num_examples)
+
+    def batcher(self, graph: EncodedGraph) -> Batcher:
+        return self.head.batcher(self, graph)

@@ -2,19 +2,32 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from pyg_gcn.config.schema import Config
 from pyg_gcn.errors import InputError
-from pyg_gcn.training.fit import distributed, objective
+from pyg_gcn.training.fit.backbone import Batch
+from pyg_gcn.training.fit.custom_backbone import ModelFactory
+from pyg_gcn.training.fit.distributed import ALONE, Group
+from pyg_gcn.training.fit.encoded import Encoded, Examples
+from pyg_gcn.training.fit.gcn_backbone import GCNBackbone
+from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Network
-from pyg_gcn.training.tasks.base import Task
+from pyg_gcn.training.tensor_file import Tensors, prefixed, under
+
+Epoch = dict[str, float | None]  # A row of history.csv.
+
+
+class Diverged(InputError):
+    """The loss became NaN, which with other settings it need not."""
 
 
 @dataclass
@@ -26,117 +39,188 @@ class Progress:
     val_score: list[float] = field(default_factory=list)
     best_epoch: int = 0  # From 1.
 
+    @property
+    def num_epochs(self) -> int:
+        return len(self.train_loss)
 
-def _optimizer(network: Network, task: Task) -> torch.optim.Optimizer:
-    options, gcn = task.config.train, network.gcn
-    first = {*gcn.convs[0].parameters(), *gcn.first_weights()}
-    decayed = [p for p in network.parameters() if options.decay_layers == "all" or p in first]
-    others = [p for p in network.parameters() if options.decay_layers != "all" and p not in first]
-    groups: list[dict[str, Any]] = [
-        {"params": decayed, "weight_decay": options.weight_decay},
-        {"params": others},
-    ]
-    return torch.optim.Adam(
-        [g for g in groups if g["params"]], options.lr, fused=task.device.type in ("cpu", "cuda")
-    )
+    def row(self, run: int, epoch: int) -> Epoch:
+        """Both are numbered from 1."""
+        return {
+            "run": run,
+            "epoch": epoch,
+            "train_loss": self.train_loss[epoch - 1],
+            "val_loss": self.val_loss[epoch - 1] if self.val_loss else None,
+            "val_score": self.val_score[epoch - 1] if self.val_score else None,
+        }
+
+
+class _Step(NamedTuple):
+    batch: Batch
+    y: Tensor
+    share: float = 1  # The weight of this process's mean loss.
 
 
 class Trainer:
-    """Fits one network. Each epoch's randomness follows from the seed and the epoch's number, so a
-    resumed run continues exactly as the unbroken one would.
+    """Fits one network.
+
+    Each epoch's randomness follows from the seed and the epoch's number, so a resumed run continues
+    exactly as the unbroken one would.
     """
 
-    def __init__(self, task: Task, seed: int) -> None:
-        self.task, self.seed = task, seed
-        self._seed_torch(0, 0)
-        self.network = task.build_network().to(task.device)
-        if task.features.is_sparse:
-            # The sparse product reads a row per feature. Stored so, no step has to transpose them.
-            for weight in self.network.gcn.first_weights():
-                weight.data = weight.data.t().contiguous().t()
-        self.optimizer = _optimizer(self.network, task)
+    def __init__(
+        self,
+        encoded: Encoded,
+        config: Config,
+        seed: int,
+        *,
+        factory: ModelFactory | None = None,
+        group: Group = ALONE,
+    ) -> None:
+        self.encoded, self.config, self.seed, self.group = encoded, config, seed, group
+        self.objective, self.graph = encoded.objective, encoded.graph(config)
+        self.criterion = self.objective.criterion(config.train.select, encoded.train.y)
+        self.batch_size = encoded.head.batch_size(config.train)
+        features = self.graph.features
+        features.keep_if_worthwhile()
+
+        self._seed_torch(epoch=0, rank=0)
+        self.network = Network(
+            encoded.head, config.model, features.width, self.objective.width, factory
+        ).to(self.graph.device)
+        if features.is_sparse and isinstance(self.network.backbone, GCNBackbone):
+            self.network.backbone.store_for_sparse_features()
+        self.batcher = self.network.batcher(self.graph)
+        self.optimizer = self._optimizer()
         self.progress = Progress()
-        self.best: dict[str, Tensor] = {}
-        self._forward = distributed.wrap(self.network) if task.is_shared else self.network
-        self._weights = self.network.state_dict()
+        self._best: Tensors = {}
+        self._forward = group.wrap(self.network)
+
+    def _optimizer(self) -> torch.optim.Optimizer:
+        options, parameters = self.config.train, list(self.network.parameters())
+        decayed = set(parameters)
+        if options.decay_layers == "first":
+            decayed &= set(self.network.backbone.first_parameters())
+        groups: list[dict[str, Any]] = [
+            {
+                "params": [p for p in parameters if p in decayed],
+                "weight_decay": options.weight_decay,
+            },
+            {"params": [p for p in parameters if p not in decayed]},
+        ]
+        is_fused = self.graph.device.type in ("cpu", "cuda")
+        return torch.optim.Adam([g for g in groups if g["params"]], options.lr, fused=is_fused)
 
     def _seed_torch(self, epoch: int, rank: int) -> None:
         seed = hash((self.seed, epoch, rank)) & (2**63 - 1)
         torch.default_generator.manual_seed(seed)
-        if self.task.device.type == "cuda":
+        if self.graph.device.type == "cuda":
             torch.cuda.manual_seed_all(seed)
 
     @property
     def is_finished(self) -> bool:
-        options, done = self.task.config.train, len(self.progress.train_loss)
-        return done >= options.epochs or done - self.progress.best_epoch >= (
-            options.patience or math.inf
-        )
+        options, done = self.config.train, self.progress.num_epochs
+        is_stuck = done - self.progress.best_epoch >= (options.patience or math.inf)
+        return done >= options.epochs or is_stuck
+
+    def _full_step(self, examples: Examples) -> _Step:
+        y = torch.from_numpy(examples.y).to(self.graph.device)
+        return _Step(self.batcher.full_batch(examples.items), y)
+
+    @cached_property
+    def _fixed_step(self) -> _Step:
+        return self._full_step(self.encoded.train)
+
+    def _steps(self, epoch: int) -> Iterator[_Step]:
+        """This process's part of each step."""
+        if self.batch_size is None and self.encoded.train.is_fixed:
+            yield self._fixed_step
+            return
+        random = np.random.default_rng([self.seed, epoch])
+        examples = self.encoded.train.for_epoch(random)
+        if self.batch_size is None:
+            yield self._full_step(examples)
+            return
+        rank, ranks = self.group.rank, self.group.size
+        sampler = np.random.default_rng([self.seed, epoch, rank])
+        # Steps of nearly equal size leave no last one too small for batch norm.
+        count = min(math.ceil(len(examples) / self.batch_size), max(1, len(examples) // 2))
+        for rows in np.array_split(random.permutation(len(examples)), count):
+            own = rows[rank::ranks]
+            share = len(own) * ranks / len(rows)
+            # A process without examples still has to take part in the exchange of gradients.
+            own = np.sort(own if len(own) else rows)
+            batch = self.batcher.mini_batch(
+                examples.items[own], self.config.train.neighbors, sampler
+            )
+            yield _Step(batch, torch.from_numpy(examples.y[own]).to(self.graph.device), share)
 
     def train_epoch(self, epoch: int) -> float:
         """One pass over the training rows, numbered from 1. Returns the mean loss."""
-        task, options = self.task, self.task.config.train
-        self._seed_torch(epoch, distributed.rank())
+        options = self.config.train
+        self._seed_torch(epoch, self.group.rank)
         if options.schedule == "cosine":
+            factor = (1 + math.cos(math.pi * (epoch - 1) / options.epochs)) / 2
             for group in self.optimizer.param_groups:
-                group["lr"] = (
-                    options.lr * (1 + math.cos(math.pi * (epoch - 1) / options.epochs)) / 2
-                )
-        if not self.network.training or not self.network.gcn.training:
+                group["lr"] = options.lr * factor
+        if not self.network.training:
             self.network.train()
         losses = []
-        for batch, y, share in task.batches((self.seed, epoch)):
-            loss = objective.loss(task.target, self._forward(batch), y)
-            loss = loss if share == 1 else loss * share
+        for batch, y, share in self._steps(epoch):
+            loss = self.objective.loss(self._forward(batch), y)
+            if share != 1:
+                loss = loss * share
             loss.backward()
             self.optimizer.step()
-            for group in self.optimizer.param_groups:
+            for group in self.optimizer.param_groups:  # `zero_grad` takes longer than a small step.
                 for parameter in group["params"]:
                     parameter.grad = None
             losses.append(loss.detach())
-        mean = losses[0] if len(losses) == 1 else torch.stack(losses).mean()
-        return distributed.total(mean) / distributed.size() if task.is_shared else float(mean)
+        return self.group.mean(losses[0] if len(losses) == 1 else torch.stack(losses).mean())
+
+    @cached_property
+    def _validator(self) -> Callable[[], Tensor]:
+        return self.batcher.validator(self.encoded.val.items, is_full_batch=not self.batch_size)
+
+    @torch.no_grad()
+    def _validate(self) -> tuple[float, float]:
+        """The score, of which more is better, and the loss."""
+        self.network.eval()
+        out, y = self._validator().cpu(), torch.from_numpy(self.encoded.val.y)
+        loss = float(self.objective.loss(out, y))
+        score = self.objective.validation_score(self.criterion, out, y)
+        return -loss if score is None else score, loss
+
+    def _is_best_so_far(self) -> bool:
+        progress = self.progress
+        if not progress.val_score or not progress.best_epoch or self.config.train.select == "last":
+            return True
+        best = progress.best_epoch - 1
+        latest = progress.val_score[-1], -progress.val_loss[-1]
+        return latest > (progress.val_score[best], -progress.val_loss[best])
 
     def _advance(self) -> None:
-        progress, task = self.progress, self.task
-        epoch = len(progress.train_loss) + 1
+        progress, epoch = self.progress, self.progress.num_epochs + 1
         progress.train_loss.append(self.train_epoch(epoch))
-        is_best = True
-        if len(task.split.val):
-            score, loss = (
-                distributed.from_first(lambda: task.validate(self.network))
-                if task.is_shared
-                else task.validate(self.network)
-            )
-            best = progress.best_epoch - 1
-            is_best = (
-                epoch == 1
-                or task.config.train.select == "last"
-                or (score, -loss) > (progress.val_score[best], -progress.val_loss[best])
-            )
+        if len(self.encoded.val):
+            score, loss = self.group.ask_leader(self._validate)
             progress.val_score.append(score)
             progress.val_loss.append(loss)
-        if not np.isfinite([progress.train_loss[-1], *progress.val_loss[-1:]]).all():
-            raise InputError(
+        if not all(map(math.isfinite, [progress.train_loss[-1], *progress.val_loss[-1:]])):
+            raise Diverged(
                 f"The loss became NaN or infinite in epoch {epoch}. Lower train.lr (now "
-                f"{task.config.train.lr}), or scale down very large features or weights"
+                f"{self.config.train.lr}), or scale down very large features or weights"
             )
-        if is_best:
+        if self._is_best_so_far():
             progress.best_epoch = epoch
-            self.best = {name: tensor.clone() for name, tensor in self._weights.items()}
+            self._best = {name: t.clone() for name, t in self.network.state_dict().items()}
 
-    def fit(
-        self, title: str = "", after_epoch: Callable[["Trainer"], bool | None] = lambda _: None
-    ) -> Network:
-        """Trains until the end or until ``after_epoch`` returns true, and keeps the best epoch."""
-        done, is_shown = (
-            len(self.progress.train_loss),
-            bool(title) and distributed.rank() == 0 and sys.stderr.isatty(),
-        )
+    def fit(self, title: str = "", after_epoch: Callable[["Trainer"], None] | None = None) -> Model:
+        """Trains to the end, and keeps the best epoch. The model is not yet calibrated."""
+        is_shown = bool(title) and self.group.is_leader and sys.stderr.isatty()
         with tqdm(
             desc=title,
-            total=self.task.config.train.epochs,
-            initial=done,
+            total=self.config.train.epochs,
+            initial=self.progress.num_epochs,
             leave=False,
             disable=not is_shown,
         ) as bar:
@@ -145,31 +229,24 @@ class Trainer:
                 if is_shown:
                     bar.set_postfix(loss=self.progress.train_loss[-1], refresh=False)
                     bar.update()
-                if after_epoch(self):
-                    break
-        self.network.load_state_dict(self.best)
-        return self.network.eval()
+                if after_epoch is not None:
+                    after_epoch(self)
+        self.network.load_state_dict(self._best)
+        encoders = self.graph.features.encoders
+        return Model(encoders, [self.network.eval()], self.objective, self.graph.device)
 
-    def state(self) -> dict[str, Tensor]:
-        moments = self.optimizer.state_dict()["state"]
-        return (
-            {f"now/{name}": tensor for name, tensor in self._weights.items()}
-            | {f"best/{name}": tensor for name, tensor in self.best.items()}
-            | {
-                f"{i}/{name}": tensor
-                for i, state in moments.items()
-                for name, tensor in state.items()
-            }
-        )
+    def state(self) -> Tensors:
+        tensors = prefixed("now/", self.network.state_dict()) | prefixed("best/", self._best)
+        for position, moments in self.optimizer.state_dict()["state"].items():
+            tensors |= prefixed(f"adam/{position}/", moments)
+        return tensors
 
-    def restore(self, tensors: dict[str, Tensor], progress: Progress) -> None:
-        groups: dict[Any, dict[str, Tensor]] = {}
-        for key, tensor in tensors.items():
-            group, name = key.split("/")
-            groups.setdefault(int(group) if group.isdigit() else group, {})[name] = tensor
-        self.network.load_state_dict(groups.pop("now"))
-        self.best, self.progress = groups.pop("best"), progress
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": groups})
+    def restore(self, tensors: Tensors, progress: Progress) -> None:
+        self.network.load_state_dict(under("now/", tensors))
+        self._best, self.progress = under("best/", tensors), progress
+        positions = {name.split("/")[0] for name in under("adam/", tensors)}
+        moments = {int(position): under(f"adam/{position}/", tensors) for position in positions}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         for parameter, state in self.optimizer.state.items():
             for name in ("exp_avg", "exp_avg_sq"):  # Fused Adam assumes the parameter's own layout.
                 state[name] = torch.empty_like(parameter).copy_(state[name])

@@ -1,64 +1,72 @@
-"""Simpler methods for the node task, on the same split as the GCN."""
+"""Simpler methods, on the same split as the GCN. Each gives estimates for some examples."""
 
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 import torch
-from torch import Tensor
 
 from pyg_gcn import ops
-from pyg_gcn.config.schema import ModelConfig, TrainConfig
+from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
+from pyg_gcn.data.arrays import Floats, Ints, contains, runs_of_cost
+from pyg_gcn.data.edges import Edges
+from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.trainer import Trainer
-from pyg_gcn.training.score import metrics
-from pyg_gcn.training.score.metrics import Scores
-from pyg_gcn.training.tasks.node import NodeTask
 
 _PROPAGATION_STEPS = 20
 _RETAINED = 0.1  # The share of a training label that each step puts back.
+_LOOKUPS_PER_CHUNK = 1 << 22
 
 
-class _WithoutEdges(NodeTask):
-    @cached_property
-    def adjacency(self) -> ops.Adjacency:
-        return ops.Adjacency.from_edge_index(
-            torch.empty(2, 0, dtype=torch.long), None, self.graph.num_nodes
-        )
+def constant(encoded: Encoded, examples: Ints) -> Floats:
+    objective = encoded.objective
+    mean = np.nanmean(objective.as_summable(encoded.train.y), axis=0)
+    return np.broadcast_to(objective.mean_as_estimates(mean), (len(examples), objective.width))
 
 
-def features_only(task: NodeTask, seed: int) -> Scores:
+def features_only(encoded: Encoded, config: Config, seed: int, nodes: Ints) -> Floats:
     """A two-layer perceptron: the same network on a graph without edges."""
-    given = task.config.train
-    epochs = min(given.epochs, 10) if task.config.batch_size else 200
+    given, batch_size = config.train, encoded.head.batch_size(config.train)
     train = TrainConfig(
-        epochs=epochs, patience=25, device=given.device, batch_size=task.config.batch_size
-    )
-    train = train.but(select=task.criterion)
-    config = task.config.but(model=ModelConfig(), train=train)
-    plain = _WithoutEdges(
-        task.graph, config, task.features.encoders, task.target, task.labels, task.split
-    )
-    plain.is_shared = False
-    return plain.scores(plain.infer(Trainer(plain, seed).fit())[1], task.split.test)
+        epochs=min(given.epochs, 10) if batch_size else 200,
+        patience=25,
+        device=given.device,
+        batch_size=batch_size,
+    ).replace(select=encoded.objective.criterion(given.select, encoded.train.y))
+    without_edges = replace(encoded, edges=Edges(np.empty((2, 0), np.int32)))
+    trainer = Trainer(without_edges, config.replace(model=ModelConfig(), train=train), seed)
+    return encoded.objective.estimates(trainer.fit().infer(trainer.graph, nodes).outputs)
 
 
-def label_propagation(task: NodeTask) -> Scores:
+def label_propagation(encoded: Encoded, config: Config, nodes: Ints) -> Floats:
     """Spreads the training labels along the edges, as in Zhou et al. 2003."""
-    target, train, test = task.target, task.split.train, task.split.test
-    y = np.eye(target.width, dtype=np.float32)[task.y[train]] if target.classes else task.y[train]
+    graph, objective = encoded.graph(config), encoded.objective
+    matrix = graph.matrix(ops.Normalization(config.model.normalization))
+    y = objective.as_summable(encoded.train.y)
     prior = np.nanmean(y, axis=0)
     # The last column spreads the labels' weight, which turns each sum into a mean.
-    known = torch.from_numpy(
-        np.column_stack([np.where(np.isnan(y), prior, y), np.ones(len(y), np.float32)])
-    )
-    rows = torch.from_numpy(train)
-    spread: Tensor = known.new_zeros(task.graph.num_nodes, known.size(1)).index_add_(0, rows, known)
+    columns = [np.where(np.isnan(y), prior, y), np.ones(len(y), np.float32)]
+    known, rows = torch.from_numpy(np.column_stack(columns)), torch.from_numpy(encoded.train.items)
+    spread = known.new_zeros(graph.num_nodes, known.size(1)).index_add_(0, rows, known)
     for _ in range(_PROPAGATION_STEPS):
-        spread = ops.spmm(task.adjacency, spread)
-        spread.mul_((1 - _RETAINED) / max(1, float(spread[:, -1].max()))).index_add_(
-            0, rows, known, alpha=_RETAINED
-        )
-    sums, weight = np.split(spread[test].double().numpy(), [-1], axis=1)
-    values = np.where(weight > 0, sums / np.maximum(weight, 1e-300), prior)
-    if target.kind == "number":
-        values = values * target.scale + target.mean
-    return metrics.scores(target, values, task.y[test])
+        spread = ops.spmm(matrix, spread)
+        spread.mul_((1 - _RETAINED) / max(1, float(spread[:, -1].max())))
+        spread.index_add_(0, rows, known, alpha=_RETAINED)
+    sums, weight = np.split(spread[nodes].double().numpy(), [-1], axis=1)
+    mean = np.where(weight > 0, sums / np.maximum(weight, 1e-300), prior)
+    return objective.mean_as_estimates(mean)
+
+
+def adamic_adar(neighbours: sp.csr_array, pairs: Ints) -> Floats:
+    """Walks only the neighbours of each pair's end of lower degree, so hubs cost nothing."""
+    count, degree = neighbours.shape[0], np.diff(neighbours.indptr).astype(np.int64)
+    rarity = 1 / np.log(np.maximum(degree, 2))
+    links = np.sort(np.arange(count).repeat(degree) * count + neighbours.indices)
+    is_first_lower = degree[pairs[:, 0]] <= degree[pairs[:, 1]]
+    lower, higher = np.where(is_first_lower, pairs.T, pairs.T[::-1]).astype(np.int64)
+    scores = []
+    for rows in runs_of_cost(degree[lower], _LOOKUPS_PER_CHUNK):
+        pair, middle = neighbours[lower[rows]].nonzero()
+        is_shared = contains(links, higher[rows][pair] * count + middle)
+        scores.append(np.bincount(pair, rarity[middle] * is_shared, len(rows)))
+    return np.concatenate(scores, dtype=np.float64)[:, None]

@@ -1,79 +1,87 @@
 """Exact outputs for every node, a layer at a time, in chunks."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pyg_gcn import ops
-from pyg_gcn.data.encode.features import Features
-from pyg_gcn.nn import GCN
+from pyg_gcn.nn import GCN, LayerInput
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.buffers import empty
-from pyg_gcn.training.fit.network import as_tensor
+from pyg_gcn.training.fit.graph import EncodedGraph
 
 CHUNK_VALUES = 1 << 24
 
+RowsOf = Callable[[slice], Tensor | Adjacency]
 
-def _in_chunks(
-    count: int, step: int, compute: Callable[[slice], Tensor], out: Tensor | None = None
-) -> Tensor:
-    for start in range(0, count, step):
-        rows = slice(start, min(start + step, count))
-        piece = compute(rows)
-        if step >= count:
-            return piece
-        if out is None:
-            shape = count, piece.size(1)
-            out = empty(*shape, dtype=piece.dtype) if piece.is_cpu else piece.new_empty(shape)
-        out[rows] = piece
-    assert out is not None
-    return out
+
+class _Mapped(LayerInput):
+    """Features that are already multiplied by the layer's weights, so that chunks share that."""
+
+    def __init__(self, messages: Tensor, own_rows: Callable[[], Tensor | Adjacency]) -> None:
+        self.messages, self._own_rows = messages, own_rows
+
+    def convolve(self, block: Adjacency, weight: Tensor, bias: Tensor | None) -> Tensor:
+        return ops.spmm(block, self.messages, bias)
+
+    def own_rows(self, block: Adjacency) -> Tensor | Adjacency:
+        return self._own_rows()
+
+
+class _Chunks:
+    def __init__(self, gcn: GCN, graph: EncodedGraph, matrix: Adjacency) -> None:
+        self.gcn, self.graph, self.matrix = gcn, graph, matrix
+        width = max(gcn.hidden_channels, int(graph.features.values_per_node))
+        self.step = max(1, CHUNK_VALUES // width)
+
+    def _joined(self, compute: Callable[[slice], Tensor]) -> Tensor:
+        count = self.graph.num_nodes
+        first = compute(slice(0, min(self.step, count)))
+        if len(first) == count:
+            return first
+        shape = count, first.size(1)
+        out = empty(*shape, dtype=first.dtype) if first.is_cpu else first.new_empty(shape)
+        out[: self.step] = first
+        del first
+        for start in range(self.step, count, self.step):
+            rows = slice(start, min(start + self.step, count))
+            out[rows] = compute(rows)
+        return out
+
+    def features(self, rows: slice) -> Tensor | Adjacency:
+        return self.graph.x(np.arange(rows.start, rows.stop))
+
+    def messages(self, i: int, inputs: RowsOf) -> Tensor:
+        return self._joined(lambda rows: ops.linear(inputs(rows), self.gcn.convs[i].lin.weight))
+
+    def layer(self, i: int, messages: Tensor, inputs: RowsOf) -> Tensor:
+        def compute(rows: slice) -> Tensor:
+            block = self.matrix
+            if rows.stop - rows.start < self.graph.num_nodes:
+                block = block.select_rows(torch.arange(rows.start, rows.stop))
+            x = _Mapped(messages, partial(inputs, rows))
+            return self.gcn.layer(i, x, block.to(self.graph.device))
+
+        return self._joined(compute)
 
 
 @torch.no_grad()
-def infer(
-    gcn: GCN, features: Features, adjacency: Adjacency, device: torch.device
-) -> tuple[Tensor, Tensor]:
+def infer_in_chunks(gcn: GCN, graph: EncodedGraph, matrix: Adjacency) -> tuple[Tensor, Tensor]:
     """The last hidden layer and the output. Holds at most three matrices of nodes × width."""
-    gcn.eval()
-    count = features.count
-    step = max(1, CHUNK_VALUES // max(gcn.hidden_channels, int(features.values_per_node)))
-    x: Tensor | None = None
-    hidden = None
-
-    def inputs(rows: slice) -> Tensor | Adjacency:
-        return (
-            as_tensor(features.rows(np.arange(rows.start, rows.stop)), device)
-            if x is None
-            else x[rows]
-        )
-
-    def mapped(weight: Tensor) -> Tensor:
-        return _in_chunks(count, step, lambda rows: ops.linear(inputs(rows), weight))
-
-    def layer(i: int, messages: Tensor, own: Tensor | None) -> Tensor:
-        def compute(rows: slice) -> Tensor:
-            block = (
-                adjacency
-                if step >= count
-                else adjacency.select_rows(torch.arange(rows.start, rows.stop))
-            )
-            h = ops.spmm(block.to(device), messages, gcn.convs[i].bias)
-            return gcn.activate(i, h if own is None else h.add_(own[rows]))
-
-        return _in_chunks(count, step, compute, own)
-
-    for i, conv in enumerate(gcn.convs):
-        messages, own = (
-            mapped(conv.lin.weight),
-            mapped(gcn.residuals[i].weight) if gcn.residuals else None,
-        )
+    chunks = _Chunks(gcn, graph, matrix)
+    inputs: RowsOf = chunks.features
+    x = hidden = None
+    for i in range(gcn.num_layers):
+        messages = chunks.messages(i, inputs)
         if i == gcn.num_layers - 1 and gcn.jk_mode is None:
             hidden = x
-        x = None
-        x = layer(i, messages, own)
-        del messages, own
+        if not gcn.residuals:  # Nothing reads the layer's input again, so its memory can go.
+            x, inputs = None, chunks.features
+        x = chunks.layer(i, messages, inputs)
+        inputs = x.__getitem__
+        del messages
     assert x is not None
     return x if hidden is None else hidden, gcn.head(x)

@@ -1,41 +1,48 @@
 """Scores. In NumPy, as every epoch needs one. The tests hold them to scikit-learn's."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyg_gcn.data.labels import Target
+from pyg_gcn.data.arrays import Array, Bools, Floats, Ints
 
-Scores = dict[str, Any]
-Measure = Callable[[np.ndarray, np.ndarray], float]
+Scores = dict[str, Any]  # Numbers, or further scores by class or by target.
+Measure = Callable[[Floats, Bools], float]
 
 HITS_AT = (10, 20, 50, 100)
-_MAX_RANKED_VALUES = 1 << 24
 
 
-def _counts_by_score(score: np.ndarray, is_positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    higher_is_better: bool = True
+
+    def beats(self, own: float, other: float) -> bool:
+        return own > other if self.higher_is_better else own < other
+
+
+def _counts_by_score(score: Floats, is_positive: Bools) -> tuple[Array, Array]:
     """Positives and negatives at each distinct score, highest first."""
     distinct, place = np.unique(-score, return_inverse=True)
     positives = np.bincount(place, is_positive, len(distinct))
     return positives, np.bincount(place, minlength=len(distinct)) - positives
 
 
-def roc_auc(score: np.ndarray, is_positive: np.ndarray) -> float:
+def roc_auc(score: Floats, is_positive: Bools) -> float:
     positives, negatives = _counts_by_score(score, is_positive)
-    return float(
-        negatives @ (positives.cumsum() - positives / 2) / (positives.sum() * negatives.sum())
-    )
+    ranked_right = negatives @ (positives.cumsum() - positives / 2)
+    return float(ranked_right / (positives.sum() * negatives.sum()))
 
 
-def average_precision(score: np.ndarray, is_positive: np.ndarray) -> float:
+def average_precision(score: Floats, is_positive: Bools) -> float:
     positives, negatives = _counts_by_score(score, is_positive)
-    return float(
-        positives @ (positives.cumsum() / (positives + negatives).cumsum()) / positives.sum()
-    )
+    precision = positives.cumsum() / (positives + negatives).cumsum()
+    return float(positives @ precision / positives.sum())
 
 
-def _mean_over_columns(measure: Measure, score: np.ndarray, truth: np.ndarray) -> float | None:
+def mean_over_columns(measure: Measure, score: Floats, truth: Array) -> float | None:
     """Leaves out gaps, and columns that are all yes or all no."""
     found = []
     for column, actual in zip(score.T, truth.T, strict=True):
@@ -45,32 +52,20 @@ def _mean_over_columns(measure: Measure, score: np.ndarray, truth: np.ndarray) -
     return float(np.mean(found)) if found else None
 
 
-def ranking_score(
-    measure: Measure, target: Target, values: np.ndarray, y: np.ndarray
-) -> float | None:
-    """For two classes that of the second, and for more the mean of each against the rest."""
-    if target.kind == "class":
-        step = 1 + values.size // _MAX_RANKED_VALUES if target.width > 2 else 1
-        columns = np.arange(target.width == 2, target.width)
-        values, y = values[::step, columns], (y[::step, None] == columns).astype(np.float32)
-    return _mean_over_columns(measure, values, y)
+class ClassCounts(NamedTuple):
+    """The counts may go on past the names, for classes that the model does not know."""
+
+    names: Sequence[str]
+    hits: Ints
+    guessed: Ints
+    support: Ints
 
 
-def accuracy(target: Target, values: np.ndarray, y: np.ndarray) -> float:
-    if target.kind == "class":
-        return float((values.argmax(1) == y).mean())
-    return float(((values > 0.5) == y)[~np.isnan(y)].mean())
-
-
-def _class_scores(target: Target, values: np.ndarray, y: np.ndarray) -> Scores:
-    if target.kind == "class":
-        guess, size = values.argmax(1), max(target.width, y.max() + 1)
-        hits, guessed, support = (np.bincount(v, minlength=size) for v in (y[guess == y], guess, y))
-    else:
-        is_yes = (values > 0.5) & ~np.isnan(y)
-        hits, guessed, support = (v.sum(0) for v in (is_yes & (y == 1), is_yes, y == 1))
-    f1 = 2 * hits / np.maximum(guessed + support, 1)
-    occurs = guessed + support > 0
+def class_scores(
+    counts: ClassCounts, *, accuracy: float, roc_auc: float | None, average_precision: float | None
+) -> Scores:
+    names, hits, guessed, support = counts
+    f1, occurs = 2 * hits / np.maximum(guessed + support, 1), guessed + support > 0
     per_class = {
         name: {
             "precision": float(hits[i] / max(guessed[i], 1)),
@@ -78,69 +73,54 @@ def _class_scores(target: Target, values: np.ndarray, y: np.ndarray) -> Scores:
             "f1": float(f1[i]),
             "support": int(support[i]),
         }
-        for i, name in enumerate(target.classes or target.columns)
+        for i, name in enumerate(names)
         if occurs[i]
     }
-    return {
-        "accuracy": accuracy(target, values, y),
+    found = {
+        "accuracy": accuracy,
         "macro_f1": float(f1[occurs].mean()) if occurs.any() else None,
-        "roc_auc": ranking_score(roc_auc, target, values, y),
-        "average_precision": ranking_score(average_precision, target, values, y)
-        if target.kind == "flags" or target.width == 2
-        else None,
+        "roc_auc": roc_auc,
+        "average_precision": average_precision,
         "per_class": per_class,
     }
-
-
-def _number_scores(target: Target, values: np.ndarray, y: np.ndarray) -> Scores:
-    columns = {}
-    for name, guess, actual in zip(
-        target.columns, values.T, (y * target.scale + target.mean).T, strict=True
-    ):
-        if (known := ~np.isnan(actual)).any():
-            error, variance = (guess - actual)[known], actual[known].var()
-            columns[name] = {
-                "rmse": float(np.sqrt(np.mean(error**2))),
-                "mae": float(np.abs(error).mean()),
-            }
-            columns[name] |= {"r2": float(1 - np.mean(error**2) / variance)} if variance > 0 else {}
-    return summarise(list(columns.values()), np.mean) | (
-        {"per_target": columns} if target.width > 1 else {}
-    )
-
-
-def scores(target: Target, values: np.ndarray, y: np.ndarray) -> Scores:
-    """``values`` are probabilities or numbers in the user's units, and ``y`` is encoded."""
-    if not len(y):
-        return {}
-    found = (_number_scores if target.kind == "number" else _class_scores)(target, values, y)
     return {name: value for name, value in found.items() if value is not None}
 
 
-def link_scores(score: np.ndarray, is_edge: np.ndarray) -> Scores:
+def number_scores(guess: Floats, actual: Floats) -> Scores:
+    squared, variance = np.mean((guess - actual) ** 2), actual.var()
+    found = {"rmse": float(np.sqrt(squared)), "mae": float(np.abs(guess - actual).mean())}
+    if variance > 0:
+        found["r2"] = float(1 - squared / variance)
+    return found
+
+
+def link_scores(score: Floats, is_edge: Bools) -> Scores:
     """Hits@K is the share of edges that outscore the K-th highest non-edge."""
     if is_edge.all() or not is_edge.any():
         return {}
-    rivals = np.sort(score[~is_edge])[::-1]
-    hits = {
-        f"hits@{k}": float((score[is_edge] > rivals[k - 1]).mean())
-        for k in HITS_AT
-        if k <= len(rivals)
-    }
-    return {
+    found = {
         "roc_auc": roc_auc(score, is_edge),
         "average_precision": average_precision(score, is_edge),
-    } | hits
+    }
+    rivals = np.sort(score[~is_edge])[::-1]
+    for k in HITS_AT:
+        if k <= len(rivals):
+            found[f"hits@{k}"] = float((score[is_edge] > rivals[k - 1]).mean())
+    return found
+
+
+def plain_scores(scores: Scores) -> dict[str, float]:
+    """Without those by class or by target."""
+    return {name: value for name, value in scores.items() if not isinstance(value, dict)}
 
 
 def summarise(runs: Sequence[Scores], statistic: Callable[[list[float]], Any]) -> Scores:
     """A statistic of each score, at any depth, over the runs that have it."""
-    summary = {}
+    summary: Scores = {}
     for name in dict.fromkeys(name for run in runs for name in run):
         values = [run[name] for run in runs if name in run]
-        summary[name] = (
-            summarise(values, statistic)
-            if isinstance(values[0], dict)
-            else float(statistic(values))
-        )
+        if isinstance(values[0], dict):
+            summary[name] = summarise(values, statistic)
+        else:
+            summary[name] = float(statistic(values))
     return summary

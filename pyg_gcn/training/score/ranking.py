@@ -1,85 +1,101 @@
-"""Each node's likeliest missing links, and the Adamic-Adar baseline, in linear memory."""
+"""Each node's likeliest missing links, in linear memory."""
 
 import logging
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from pyg_gcn.data.dataset import Ints
-from pyg_gcn.training.fit.decoders import score_pairs
+from pyg_gcn.data.arrays import Ints, runs_of_cost
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.errors import InputError
+from pyg_gcn.training.fit.heads.pair import PairHead, score_pairs
+from pyg_gcn.training.fit.model import Model, averaged
 
 log = logging.getLogger(__name__)
 
+MAX_ROWS = 50_000_000
 MAX_ALL_PAIRS_WORK = 2e11  # Multiplications: about 55,000 nodes with a 64-wide dot product.
 _SCORES_PER_CHUNK = 1 << 22
 _CANDIDATES_PER_NEIGHBOUR = 50
 
-
-def _chunks(costs: np.ndarray) -> Iterator[Ints]:
-    yield from np.split(
-        np.arange(len(costs)), 1 + np.flatnonzero(np.diff(costs.cumsum() // _SCORES_PER_CHUNK))
-    )
+Found = Iterator[tuple[Ints, Tensor]]  # Pairs, and their outputs.
 
 
-def adamic_adar(neighbours: sp.csr_array, pairs: Ints) -> np.ndarray:
-    degree = np.diff(neighbours.indptr).astype(np.int64)
-    rarity = 1 / np.log(np.maximum(degree, 2))
-    chunks = (pairs[:, rows] for rows in _chunks(degree[pairs].sum(axis=0)))
-    return np.concatenate(
-        [neighbours[left].multiply(neighbours[right]) @ rarity for left, right in chunks]
-    )
+class _Scorer:
+    """The mean of a model's members, each with its own vectors."""
+
+    def __init__(self, model: Model, dataset: Dataset) -> None:
+        graph = model.encode(dataset)
+        self.members: list[tuple[PairHead, Tensor]] = []
+        for member in model.members:
+            assert isinstance(member.head, PairHead)
+            self.members.append((member.head, member.backbone.infer(graph)[1]))
+
+    @property
+    def cost(self) -> int:
+        """Multiplications per pair."""
+        return max(64, sum(head.decoder.cost(z.size(1)) for head, z in self.members))
+
+    def of_pairs(self, pairs: Ints) -> Tensor:
+        return averaged([score_pairs(head, z, pairs) for head, z in self.members])
+
+    def against_all(self, rows: Ints) -> Tensor:
+        return averaged([head.decoder.against_all(z[rows], z) for head, z in self.members])
 
 
-def _among_all(
-    decoder: Any, z: Tensor, neighbours: sp.csr_array, top: int
-) -> Iterator[tuple[Ints, Tensor]]:
-    for rows in _chunks(np.full(len(z), len(z))):
-        scores = decoder.against_all(z[rows], z)
-        linked = neighbours[rows].tocoo()
-        scores[linked.row, linked.col] = scores[np.arange(len(rows)), rows] = -torch.inf
-        best, partners = (t.cpu() for t in scores.topk(min(top, len(z))))
+def _among_all(scorer: _Scorer, sources: Ints, neighbours: sp.csr_array, top: int) -> Found:
+    count = neighbours.shape[0]
+    for run in runs_of_cost(np.full(len(sources), count), _SCORES_PER_CHUNK):
+        rows = sources[run]
+        scores, linked = scorer.against_all(rows), neighbours[rows].tocoo()
+        scores[linked.row, linked.col] = -torch.inf
+        scores[np.arange(len(rows)), rows] = -torch.inf
+        best, partners = (tensor.cpu() for tensor in scores.topk(min(top, count)))
         is_missing = best.isfinite().view(-1)
-        pairs = np.stack([rows.repeat(best.size(1)), partners.view(-1).numpy()])
-        yield pairs[:, is_missing.numpy()], best.view(-1, 1)[is_missing]
+        pairs = np.stack([rows.repeat(best.size(1)), partners.view(-1).numpy()], axis=1)
+        yield pairs[is_missing.numpy()], best.view(-1, 1)[is_missing]
 
 
-def _among_nearby(
-    decoder: Any, z: Tensor, neighbours: sp.csr_array, top: int
-) -> Iterator[tuple[Ints, Tensor]]:
+def _among_nearby(scorer: _Scorer, sources: Ints, neighbours: sp.csr_array, top: int) -> Found:
     # A hub offers only some of its neighbours, or it would make the work quadratic.
-    degree, coo = np.diff(neighbours.indptr), neighbours.tocoo()
-    stride = -(-degree // max(top, _CANDIDATES_PER_NEIGHBOUR))
-    kept = (np.arange(coo.nnz) - neighbours.indptr[coo.row]) % stride[coo.row] == 0
-    offered = sp.csr_array((coo.data[kept], (coo.row[kept], coo.col[kept])), coo.shape)
-    for rows in _chunks(neighbours @ np.diff(offered.indptr).astype(np.float64)):
+    degree, links = np.diff(neighbours.indptr), neighbours.tocoo()
+    stride = np.ceil(degree / max(top, _CANDIDATES_PER_NEIGHBOUR)).astype(int)
+    kept = (np.arange(links.nnz) - neighbours.indptr[links.row]) % stride[links.row] == 0
+    offered = sp.csr_array((links.data[kept], (links.row[kept], links.col[kept])), links.shape)
+    costs = neighbours @ np.diff(offered.indptr).astype(np.float64)
+    for run in runs_of_cost(costs[sources], _SCORES_PER_CHUNK):
+        rows = sources[run]
         near = neighbours[rows] @ offered
         near = (near - near.multiply(neighbours[rows])).tocoo()
-        pairs = np.stack([rows[near.row], near.col])[
-            :, (rows[near.row] != near.col) & (near.data > 0)
-        ]
-        scores = score_pairs(decoder, z, pairs)
-        order = np.lexsort((-scores[:, 0].numpy(), pairs[0]))
-        sources = pairs[0, order]
-        order = order[np.arange(len(order)) - np.searchsorted(sources, sources) < top]
-        yield pairs[:, order], scores[order]
+        is_candidate = (rows[near.row] != near.col) & (near.data > 0)
+        places = near.row[is_candidate]
+        pairs = np.stack([rows[places], near.col[is_candidate]], axis=1)
+        scores = scorer.of_pairs(pairs)
+        order = np.lexsort((-scores[:, 0].numpy(), places))
+        rank = np.arange(len(order)) - np.searchsorted(places[order], places[order])
+        yield pairs[order[rank < top]], scores[order[rank < top]]
 
 
 @torch.no_grad()
 def likeliest_missing(
-    decoder: Any, z: Tensor, neighbours: sp.csr_array, top: int
+    model: Model, dataset: Dataset, sources: Ints, top: int
 ) -> tuple[Ints, Tensor]:
-    """Up to ``top`` pairs for each node, best first, and their scores."""
-    search = _among_all
-    if len(z) ** 2 * max(64, decoder.cost(z.size(1))) > MAX_ALL_PAIRS_WORK:
+    """Up to ``top`` pairs for each source, best first, and their outputs."""
+    if len(sources) * min(top, dataset.num_nodes) > MAX_ROWS:
+        raise InputError(
+            f"{top:,} links for each of {len(sources):,} nodes is past the limit of {MAX_ROWS:,} "
+            f"rows. Set top to at most {MAX_ROWS // len(sources):,}"
+        )
+    scorer, search = _Scorer(model, dataset), _among_all
+    if len(sources) * dataset.num_nodes * scorer.cost > MAX_ALL_PAIRS_WORK:
         log.warning(
             "Scoring all pairs of %s nodes would take too long, so only nearby candidates, two "
             "steps apart, are scored",
-            f"{len(z):,}",
+            f"{dataset.num_nodes:,}",
         )
         search = _among_nearby
-    pairs, scores = zip(*search(decoder, z, neighbours, top), strict=True)
-    return np.concatenate(pairs, axis=1), torch.cat(scores)
+    pairs, scores = zip(*search(scorer, sources, dataset.neighbours, top), strict=True)
+    return np.concatenate(pairs), torch.cat(scores)

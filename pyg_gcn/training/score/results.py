@@ -1,180 +1,131 @@
-"""Gathers the runs' scores and predictions, and writes the run folder's files."""
+"""Scores each run or fold, and gathers them."""
 
-import json
 import logging
-import shutil
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import torch
 
-from pyg_gcn.config.load import to_yaml
-from pyg_gcn.config.schema import Config, Recipe
-from pyg_gcn.data.tables.write import write_table
-from pyg_gcn.run import folder
-from pyg_gcn.run.model_file import SavedModel
-from pyg_gcn.training.fit import objective
-from pyg_gcn.training.fit.trainer import Progress, Trainer
-from pyg_gcn.training.job import Job
-from pyg_gcn.training.score.metrics import Scores, summarise
-from pyg_gcn.training.search import recipes
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.split.split import Split
+from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.fit.objectives.objective import Objective
+from pyg_gcn.training.fit.trainer import Progress
+from pyg_gcn.training.job import Fitted, Job
+from pyg_gcn.training.score.metrics import Metric, Scores, plain_scores, summarise
 
 log = logging.getLogger(__name__)
 
 
-def score_line(scores: Scores, spread: Scores | None = None) -> str:
-    return ", ".join(
-        f"{name} {value:.4f}" + (f" ± {spread[name]:.4f}" if spread else "")
-        for name, value in scores.items()
-        if not isinstance(value, dict)
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """What only the first run keeps, since its model is the one that is saved."""
+
+    model: Model
+    split: Split
+    table: pd.DataFrame
+    embeddings: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    config: Config
+    progress: Progress
+    criterion: str
+    headline: Metric
+    scores: Scores  # An entry of `runs` in metrics.json.
+    kept: Kept | None
+    tested: pd.DataFrame | None  # A fold's test rows, by their row numbers.
+
+
+def scores_of(objective: Objective, estimates: Floats, split: Split, rows: Ints) -> Scores:
+    """``estimates`` has a row for each of ``rows``."""
+    if not len(rows):
+        return {}
+    return objective.scores(estimates, objective.encode(split.labels.take(rows)))
+
+
+def score(job: Job, index: int, fitted: Fitted, split: Split) -> Result:
+    """Calibrates on the validation rows, then scores the model and the baselines."""
+    (model, trainer), config, task = fitted, job.config, job.task
+    encoded, baselines = trainer.encoded, {}
+    if config.baselines and len(split.test):
+        guesses = task.baselines(encoded, trainer.config, trainer.seed, split.examples[split.test])
+        for name, estimates in guesses.items():
+            baselines[name] = scores_of(model.objective, estimates, split, split.test)
+
+    vectors, outputs = model.infer(trainer.graph, split.reported)
+    objective = model.objective.calibrated(outputs[split.val], torch.from_numpy(encoded.val.y))
+    model, estimates = replace(model, objective=objective), objective.estimates(outputs)
+    scores: Scores = {
+        "seed": trainer.seed,
+        "epoch": trainer.progress.best_epoch,
+        "val": scores_of(objective, estimates[split.val], split, split.val),
+        "test": scores_of(objective, estimates[split.test], split, split.test),
+        "baselines": baselines,
+    }
+    headline = objective.headline(trainer.criterion)
+    if (config.runs > 1 or config.split.folds) and headline.name in scores["test"]:
+        value = scores["test"][headline.name]
+        log.info(
+            "run %d: test %s %.4f, at epoch %d", index + 1, headline.name, value, scores["epoch"]
+        )
+
+    kept = tested = None
+    is_first_fold = index < (config.split.folds or 0)
+    if index == 0 or is_first_fold:
+        table = task.table(encoded.dataset, split, objective, estimates)
+        if is_first_fold:
+            tested = table.reset_index(drop=True).iloc[split.test].assign(fold=index)
+        if index == 0:
+            embeddings = embedding_table(vectors, encoded.dataset.entities.index)
+            kept = Kept(model, split, table, embeddings)
+    return Result(
+        trainer.config, trainer.progress, trainer.criterion, headline, scores, kept, tested
     )
 
 
-class Results:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.runs: list[Scores] = []
-        self.recipes: list[Recipe] = []
-        self.progress: list[Progress] = []
-        self.tested: list[pd.DataFrame] = []
+def embedding_table(vectors: torch.Tensor, index: pd.Index) -> pd.DataFrame:
+    names = [f"z{i}" for i in range(vectors.size(1))]
+    return pd.DataFrame(vectors.numpy(), index, names, copy=False)
 
-    def add(self, trainer: Trainer) -> None:
-        task, config, index = trainer.task, self.job.config, len(self.runs)
-        split = task.split
-        baselines = task.baselines(trainer.seed) if config.baselines and len(split.test) else {}
-        vectors, outputs = task.infer(trainer.network)
-        task.target = replace(
-            task.target,
-            temperature=objective.calibrate(task.target, outputs[split.val], task.val_y),
-        )
-        scores = {
-            part: task.scores(outputs, rows)
-            for part, rows in (("val", split.val), ("test", split.test))
-        }
-        self.runs.append(
-            {
-                "seed": trainer.seed,
-                "epoch": trainer.progress.best_epoch,
-                **scores,
-                "baselines": baselines,
-            }
-        )
-        self.recipes.append(task.config.recipe)
-        self.progress.append(trainer.progress)
-        if index == 0:
-            self.model = SavedModel(
-                task.config,
-                {name: t.cpu().contiguous() for name, t in trainer.network.state_dict().items()},
-                list(task.features.encoders),
-                task.target,
-                task.seen(),
-            )
-            self.counts, self.summary = self.job.counts(task), self.job.summary(task)
-            self.headline, self.criterion = task.headline, task.criterion
-            self.table = task.table(outputs)
-            self.embeddings = pd.DataFrame(vectors.numpy(), task.index(), copy=False).add_prefix(
-                "z"
-            )
-        if index < (config.split.folds or 0):
-            self.tested.append(
-                task.table(outputs)
-                .set_axis(range(len(outputs)))
-                .iloc[split.test]
-                .assign(fold=index)
-            )
-        if len(self.job.splits) > 1 and self.headline in scores["test"]:
-            log.info(
-                "run %d: test %s %.4f, at epoch %d",
-                index + 1,
-                self.headline,
-                scores["test"][self.headline],
-                trainer.progress.best_epoch,
-            )
 
-    def predictions(self) -> pd.DataFrame:
-        """The first run's, or with folds each labelled row's from the fold that tested it."""
-        if not self.tested:
-            return self.table
-        tested = pd.concat(self.tested)
-        rest = self.table.set_axis(range(len(self.table))).drop(index=tested.index)
-        table = pd.concat([tested, rest]).sort_index().set_axis(self.table.index)
-        return table.fillna({name: 0 for name in table if name.startswith("p_")}).astype(
-            {"fold": "Int64"}
-        )
+def resolved_config(results: Sequence[Result]) -> Config:
+    """One that repeats the job without a search."""
+    config, later = results[0].config, [result.config.recipe for result in results[1:]]
+    if all(recipe.model_dump() == config.recipe.model_dump() for recipe in later):
+        return config.replace(later_runs=[], later_runs_checksum=None)
+    return config.replace(later_runs=later, later_runs_checksum=config.settings_checksum())
 
-    def description(self) -> tuple[Config, dict[str, Any]]:
-        """The resolved config and the metrics."""
-        config, later = self.job.config, self.recipes[1:]
-        differs = any(recipe.model_dump() != self.recipes[0].model_dump() for recipe in later)
-        config = config.with_recipe(self.recipes[0]).but(later_runs=later if differs else [])
-        means = {
-            key: summarise([run[key] for run in self.runs], np.mean)
-            for key in ("val", "test", "baselines")
-        }
-        spread = {key: summarise([run[key] for run in self.runs], np.std) for key in means}
-        flat = {
-            name: value for name, value in spread["test"].items() if not isinstance(value, dict)
-        }
-        metrics = {"data": self.counts, **means, "std": flat | spread, "runs": self.runs}
-        return config, metrics
 
-    def verdict(self, metrics: dict[str, Any]) -> tuple[bool, str]:
-        """Whether the GCN beats every baseline, and a sentence that says so."""
-        name, sign = self.headline, -1 if self.headline == "rmse" else 1
-        if name not in metrics["test"]:
-            return False, "There are too few test rows to say how good the model is."
-        own = metrics["test"][name]
-        rivals = {
-            rival: scores[name] for rival, scores in metrics["baselines"].items() if name in scores
-        }
-        unbeaten = {rival: value for rival, value in rivals.items() if sign * value >= sign * own}
-        listed = ", ".join(f"{rival} {value:.4f}" for rival, value in (unbeaten or rivals).items())
-        if unbeaten:
-            return False, f"The GCN (test {name} {own:.4f}) does not beat: {listed}."
-        return (
-            True,
-            f"The GCN (test {name} {own:.4f}) beats every baseline: {listed}." if rivals else "",
-        )
+def gathered_scores(results: Sequence[Result]) -> Scores:
+    """Means and standard deviations over the runs, and each run's own."""
+    runs, parts = [result.scores for result in results], ("val", "test", "baselines")
+    means = {part: summarise([run[part] for run in runs], np.mean) for part in parts}
+    spread = {part: summarise([run[part] for run in runs], np.std) for part in parts}
+    return {**means, "std": {**plain_scores(spread["test"]), **spread}, "runs": runs}
 
-    def write(self, path: Path, work: Path) -> None:
-        (config, metrics), table = self.description(), self.predictions()
-        (path / folder.CONFIG).write_text(to_yaml(config), "utf-8")
-        (path / folder.MODEL).write_bytes(self.model.to_bytes())
-        (path / folder.METRICS).write_text(json.dumps(metrics, indent=1) + "\n", "utf-8")
-        write_table(table, path / folder.PREDICTIONS)
-        write_table(self.embeddings, path / folder.EMBEDDINGS)
-        if (work / folder.TRIALS).exists():
-            shutil.copy(work / folder.TRIALS, path)
 
-        log.info("model: %s", recipes.describe(config))
-        for part in filter(metrics.get, ("val", "test")):
-            log.info(
-                "%s: %s",
-                part,
-                score_line(metrics[part], metrics["std"][part] if len(self.runs) > 1 else None),
-            )
-        is_good, verdict = self.verdict(metrics)
-        if verdict:
-            log.log(logging.INFO if is_good else logging.WARNING, verdict)
-        if config.pictures:
-            from pyg_gcn.report.findings import Findings
-            from pyg_gcn.report.page import write_report
+def predictions(first: pd.DataFrame, results: Sequence[Result]) -> pd.DataFrame:
+    """The first run's, or with folds each labelled row's from the fold that tested it."""
+    folds = [result.tested for result in results if result.tested is not None]
+    if not folds:
+        return first
+    tested = pd.concat(folds)
+    rest = first.reset_index(drop=True).drop(index=tested.index)
+    table = pd.concat([tested, rest] if len(rest) else [tested]).sort_index().set_axis(first.index)
+    # A class that a fold never saw has no column there.
+    table = table.fillna({name: 0 for name in table if name.startswith("p_")})
+    return table.astype({"fold": "Int64"})
 
-            summary = [*self.summary, f"model: {recipes.describe(config)}"]
-            curves = [vars(progress) for progress in self.progress]
-            findings = Findings(
-                config,
-                self.job.graph,
-                self.model.target,
-                table,
-                self.embeddings,
-                metrics,
-                curves,
-                self.criterion,
-                summary,
-                verdict,
-                is_good,
-            )
-            write_report(findings, path)
+
+def history(results: Sequence[Result]) -> pd.DataFrame:
+    rows = [
+        result.progress.row(run, epoch)
+        for run, result in enumerate(results, 1)
+        for epoch in range(1, result.progress.num_epochs + 1)
+    ]
+    return pd.DataFrame(rows).astype({"val_loss": float, "val_score": float})

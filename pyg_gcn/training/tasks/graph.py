@@ -1,93 +1,79 @@
 """A prediction for each whole graph."""
 
-from functools import cached_property
-
 import numpy as np
-import torch
-from torch import Tensor
 
-from pyg_gcn.config.schema import ModelConfig
-from pyg_gcn.data.dataset import Ints
-from pyg_gcn.nn import MaxReadout, MeanReadout, SumReadout
-from pyg_gcn.ops import Adjacency
-from pyg_gcn.ops.pattern import Pattern
-from pyg_gcn.training.fit.network import Batch, Network, as_tensor, build_gcn
-from pyg_gcn.training.tasks.base import Task
+from pyg_gcn.data.arrays import Array, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode.structure import StructureEncoder
+from pyg_gcn.data.ids import IdHashes
+from pyg_gcn.data.read.source import Shape
+from pyg_gcn.data.signatures import graph_hashes, signatures
+from pyg_gcn.data.split.saved import SavedSplit
+from pyg_gcn.data.split.split import Split
+from pyg_gcn.errors import InputError
+from pyg_gcn.training.fit.heads.graph import GraphHead
+from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.search.candidate import Candidate, Space
+from pyg_gcn.training.tasks.rows import RowTask
+from pyg_gcn.training.tasks.task import Request, Served
 
-_READOUTS = {"sum": SumReadout, "mean": MeanReadout, "max": MaxReadout}
-_NODES_PER_EVALUATION = 8000
+_TRAIN = {"epochs": 100, "lr": 0.003, "weight_decay": 0, "schedule": "cosine", "patience": None}
+_SUMS = {"normalization": "none", "norm": "batch", "residual": True}
+_WITH_FEATURES = {
+    "counting": Candidate(_SUMS | {"layers": 4, "dropout": 0.1}, _TRAIN),
+    "plain": Candidate({"layers": 3, "dropout": 0, "residual": True}, _TRAIN),
+}
+_WITHOUT_FEATURES = {
+    name: candidate._replace(features=["structural"]) for name, candidate in _WITH_FEATURES.items()
+}
+_SPACE: Space = {"model.readout": ["sum", "mean", "max"]}
 
 
-class _Predictor(torch.nn.Module):
-    def __init__(self, options: ModelConfig, outputs: int) -> None:
-        super().__init__()
-        self.readout = _READOUTS[options.readout](options.hidden)
-        self.linear = torch.nn.Linear(options.hidden, outputs)
-
-    def forward(self, h: Tensor, index: tuple[Tensor, int]) -> Tensor:
-        return self.linear(self.readout(h, *index))
+def _hashes(dataset: Dataset, model: Model) -> IdHashes:
+    columns = [column for encoder in model.encoders for column in encoder.columns]
+    return graph_hashes(signatures(dataset, columns), dataset.entities.ids)
 
 
-class GraphTask(Task):
-    example = "graph"
+class GraphTask(RowTask):
+    name = example = "graph"
+    shape = Shape.MANY_GRAPHS
+    head = GraphHead
+    picture = "gallery"
+    unusable_keys = ("data.communities", "train.neighbors")
+    with_features = _WITH_FEATURES
+    without_features = _WITHOUT_FEATURES
+    trial_epochs = 20
+    space = _SPACE
 
-    def build_network(self) -> Network:
-        options = self.config.model
-        return Network(
-            build_gcn(options, self.features.width, None), _Predictor(options, self.target.width)
-        )
+    def nodes_of(self, dataset: Dataset, rows: Ints) -> tuple[Ints, Ints]:
+        owners = dataset.nodes.graph
+        assert owners is not None
+        nodes = np.flatnonzero(np.isin(owners, rows))
+        return nodes, owners[nodes]
 
-    @cached_property
-    def _first_node(self) -> Ints:
-        assert self.graph.graph_of is not None
-        return np.searchsorted(self.graph.graph_of, np.arange(len(self.graph.example_ids) + 1))
+    def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
+        return SavedSplit(_hashes(dataset, model), split.parts)
 
-    def batch(self, examples: Ints, random: np.random.Generator | None = None) -> Batch:
-        """Slices the graphs out of the matrix that holds them all, with nothing to sort."""
-        whole = self.adjacency
-        rowptr, col, value = (
-            t.numpy() for t in (whole.pattern.rowptr, whole.pattern.col, whole.value)
-        )
-        first, last = self._first_node[examples], self._first_node[examples + 1]
-        sizes, lengths = last - first, rowptr[last] - rowptr[first]
-        node_shift, entry_shift = (
-            first - sizes.cumsum() + sizes,
-            rowptr[first] - lengths.cumsum() + lengths,
-        )
-        nodes = np.arange(sizes.sum()) + node_shift.repeat(sizes)
-        entries = np.arange(lengths.sum()) + entry_shift.repeat(lengths)
-        indices = (
-            np.append(0, rowptr[nodes + 1] - entry_shift.repeat(sizes)),
-            col[entries] - node_shift.repeat(lengths),
-        )
-        own_rowptr, own_col = (torch.from_numpy(index.astype(col.dtype)) for index in indices)
-        pattern = Pattern(own_rowptr, own_col, len(nodes))
-        block = Adjacency(pattern, torch.from_numpy(value[entries]), whole.symmetric).to(
-            self.device
-        )
-        owner = torch.from_numpy(np.arange(len(examples)).repeat(sizes)).to(self.device)
-        x = as_tensor(self.features.rows(nodes), self.device)
-        return Batch(x, [block] * self.config.model.layers, index=(owner, len(examples)))
+    def parts_in_training(self, served: Served) -> Ints:
+        saved, hashes = served.saved_split, _hashes(served.dataset, served.model)
+        parts = saved.parts_by_exact(hashes.exact)
+        # Bare shapes repeat by chance, so they count only where most of the old ones are back.
+        is_bare = all(isinstance(encoder, StructureEncoder) for encoder in served.model.encoders)
+        if is_bare and np.isin(np.unique(saved.hashes.loose), hashes.loose).mean() < 0.5:
+            return parts
+        # Under another id, a graph is still one that the model has seen.
+        is_same = np.isin(hashes.exact, saved.hashes.exact)
+        return np.where(is_same, parts, saved.parts_by_loose(hashes.loose))
 
-    def _in_batches(self, examples: Ints) -> list[Ints]:
-        total = np.diff(self._first_node)[examples].cumsum()
-        return np.split(examples, 1 + np.flatnonzero(np.diff(total // _NODES_PER_EVALUATION)))
+    def requested_rows(self, dataset: Dataset, request: Request) -> Ints | None:
+        if request.nodes is not None:
+            raise InputError("This model predicts for whole graphs, so it takes no nodes")
+        return super().requested_rows(dataset, request)
 
-    @cached_property
-    def _val_batches(self) -> list[Batch]:
-        return [self.batch(examples) for examples in self._in_batches(self.split.val)]
-
-    def val_outputs(self, network: Network) -> Tensor:
-        return torch.cat([network(batch) for batch in self._val_batches])
-
-    @torch.no_grad()
-    def infer(self, network: Network) -> tuple[Tensor, Tensor]:
-        head, sizes = network.eval().head, np.diff(self._first_node)
-        assert isinstance(head, _Predictor)
-        vectors = torch.full((len(sizes), self.config.model.hidden), torch.nan)
-        for examples in self._in_batches(np.flatnonzero(sizes)):
-            batch = self.batch(examples)
-            vectors[examples] = head.readout(
-                network.gcn.forward_blocks(batch.x, batch.blocks), *batch.index
-            ).cpu()
-        return vectors, head.linear(vectors.to(self.device)).cpu()
+    def data_fields(self, served: Served) -> dict[str, Array]:
+        dataset = served.dataset
+        assert dataset.nodes.graph is not None
+        return super().data_fields(served) | {
+            "batch": dataset.nodes.graph,
+            "ptr": dataset.graph_starts,
+        }

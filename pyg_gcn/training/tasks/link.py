@@ -1,162 +1,155 @@
 """A score for each pair of nodes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
+from numpy.random import Generator
 
 from pyg_gcn.config.schema import Config
-from pyg_gcn.data.dataset import Graph, Ints, key_pairs, pair_keys
-from pyg_gcn.data.encode.encoder import Encoder
-from pyg_gcn.data.encode.features import fit_encoders
-from pyg_gcn.data.labels import Labels, Target
+from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.edges import key_pairs, pair_keys
+from pyg_gcn.data.encode.encoding import Encoding
+from pyg_gcn.data.ids import IdHashes
+from pyg_gcn.data.read.pairs import find_nodes, find_pairs
+from pyg_gcn.data.read.source import Shape
 from pyg_gcn.data.split import links
-from pyg_gcn.data.split.links import LinkSplit
-from pyg_gcn.data.split.rows import Split
-from pyg_gcn.data.split.seen import Seen
-from pyg_gcn.training.fit import objective
-from pyg_gcn.training.fit.batches import OneGraphTask
-from pyg_gcn.training.fit.decoders import DotDecoder, MLPDecoder, score_pairs
-from pyg_gcn.training.fit.network import Batch, Network, build_gcn
-from pyg_gcn.training.score import metrics, ranking
-from pyg_gcn.training.score.inference import infer
-from pyg_gcn.training.score.metrics import Scores
+from pyg_gcn.data.split.saved import SavedSplit, was_learned_from
+from pyg_gcn.data.split.split import Split, part_names
+from pyg_gcn.errors import InputError
+from pyg_gcn.training.fit.encoded import Encoded, Examples
+from pyg_gcn.training.fit.heads.pair import PairHead
+from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.fit.objectives.links import Links
+from pyg_gcn.training.fit.objectives.objective import Objective
+from pyg_gcn.training.score import baselines, ranking
+from pyg_gcn.training.search.candidate import Candidate, Space
+from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
 
 DEFAULT_TOP = 10
 
+_TRAIN = {"epochs": 400, "weight_decay": 0, "patience": 50}
+_MLP = {"dropout": 0.2, "residual": True, "decoder": "mlp"}
+_WITH_FEATURES = {
+    "one hop": Candidate({"layers": 1, "hidden": 128, "dropout": 0, "input_dropout": 0.5}, _TRAIN),
+    "two hops": Candidate({"dropout": 0.2, "input_dropout": 0.2}, _TRAIN),
+    "mlp": Candidate(_MLP, _TRAIN),
+}
+_WITHOUT_FEATURES = {
+    "communities": Candidate({"dropout": 0.2, "input_dropout": 0.5}, _TRAIN, ["identity"]),
+    "mixed": Candidate(_MLP, _TRAIN, ["identity", "structural"]),
+}
+_SPACE: Space = {"model.decoder": ["dot", "mlp"]}
 
-class LinkTask(OneGraphTask):
+
+@dataclass(frozen=True, eq=False)
+class _TrainingEdges(Examples):
+    """Each epoch gets them all, and as many fresh pairs that are not one."""
+
+    is_fixed = False
+    num_nodes: int
+
+    @cached_property
+    def _keys(self) -> Ints:
+        return pair_keys(self.items.T, self.num_nodes)
+
+    def for_epoch(self, random: Generator) -> Examples:
+        absent = links.sample_non_edges(len(self), self._keys, self.num_nodes, random)
+        pairs = key_pairs(np.append(self._keys, absent), self.num_nodes).T
+        return Examples(pairs, np.append(self.y, np.zeros((len(absent), 1), np.float32), axis=0))
+
+
+def _pair_table(dataset: Dataset, pairs: Ints, estimates: Floats) -> pd.DataFrame:
+    source, target = (dataset.nodes.index[side] for side in pairs.T)
+    return pd.DataFrame({"source": source, "target": target, "score": estimates[:, 0]})
+
+
+class LinkTask(Task):
+    name = "link"
     example = "pair"
-    split: LinkSplit
+    shape = Shape.ONE_GRAPH
+    head = PairHead
+    picture = "links"
+    unusable_keys = (
+        *("data.graphs", "data.communities", "data.directed", "data.target"),
+        *("split.column", "split.per_class", "split.folds", "split.scaffold"),
+    )
+    with_features = _WITH_FEATURES
+    without_features = _WITHOUT_FEATURES
+    space = _SPACE
 
-    @classmethod
-    def split_up(cls, graph: Graph, config: Config) -> tuple[Labels | None, list[Split]]:
-        return None, links.make_link_splits(graph, config)
+    def splits(self, dataset: Dataset, config: Config, notes: list[str]) -> list[links.LinkSplit]:
+        return links.split_links(dataset, config)
 
-    @classmethod
-    def for_training(
-        cls, graph: Graph, config: Config, labels: Labels | None, split: Split
-    ) -> Self:
-        assert isinstance(split, LinkSplit)
-        graph = links.without_held_out(graph, split)
-        encoders = fit_encoders(graph, config, np.arange(graph.num_nodes))
-        return cls(graph, config, encoders, Target("flags", ["link"]), None, split)
-
-    @classmethod
-    def for_saved(
-        cls,
-        graph: Graph,
-        config: Config,
-        encoders: Sequence[Encoder],
-        target: Target,
-        seen: Seen,
-        is_own: bool,
-        scoring: bool,
-    ) -> Self:
-        if not scoring:
-            return cls(graph, config, encoders, target)
-        split = links.split_for_scoring(graph, config, seen.edges_in(graph))
-        return cls(links.without_held_out(graph, split), config, encoders, target, None, split)
-
-    def seen(self) -> Seen:
-        rows = np.append(self.split.train, self.split.val)
-        return Seen(
-            self.graph.ids,
-            np.zeros(self.graph.num_nodes, np.int8),
-            self.split.pairs[:, rows[self.split.is_edge[rows]]],
+    def encode(self, visible: Dataset, config: Config, split: Split) -> Encoded:
+        objective = Links(split.labels.columns)
+        pairs, y = split.examples, objective.encode(split.labels)
+        return Encoded(
+            Encoding(visible, np.arange(visible.num_nodes), None, None),
+            visible.edges,
+            self.head,
+            objective,
+            _TrainingEdges(pairs[split.train], y[split.train], visible.num_nodes),
+            Examples(pairs[split.val], y[split.val]),
         )
 
-    @cached_property
-    def y(self) -> np.ndarray:
-        return self.split.is_edge.astype(np.float32)[:, None]
+    def baselines(
+        self, encoded: Encoded, config: Config, seed: int, examples: Ints
+    ) -> dict[str, Floats]:
+        return {"Adamic-Adar": baselines.adamic_adar(encoded.dataset.neighbours, examples)}
 
-    def build_network(self) -> Network:
-        options = self.config.model
-        decoder = DotDecoder() if options.decoder == "dot" else MLPDecoder(options.hidden)
-        return Network(build_gcn(options, self.features.width, options.hidden), decoder)
-
-    @cached_property
-    def _train_keys(self) -> links.Keys:
-        return pair_keys(self.split.pairs[:, self.split.train], self.graph.num_nodes)
-
-    def epoch_examples(self, random: np.random.Generator) -> tuple[Ints, np.ndarray]:
-        """Every training edge, and as many fresh pairs that are not one."""
-        edges, count = self._train_keys, self.graph.num_nodes
-        keys = np.append(edges, links.sample_non_edges(len(edges), edges, count, random))
-        return key_pairs(keys, count).T, (np.arange(len(keys)) < len(edges)).astype(np.float32)[
-            :, None
-        ]
-
-    def batch(self, examples: Ints, random: np.random.Generator) -> Batch:
-        nodes, places = np.unique(examples, return_inverse=True)
-        index = torch.from_numpy(places.reshape(-1, 2).T).to(self.device)
-        return replace(self.sampled(nodes, random), index=index)
-
-    @cached_property
-    def _whole_graph(self) -> Batch:
-        return self.exact(None, training=True)
-
-    def batches(self, seed: Sequence[int]) -> Iterator[tuple[Batch, Tensor, float]]:
-        if self.config.batch_size:
-            return super().batches(seed)
-        pairs, y = (
-            torch.from_numpy(a).to(self.device)
-            for a in self.epoch_examples(np.random.default_rng(seed))
+    def table(
+        self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
+    ) -> pd.DataFrame:
+        held_out = slice(len(estimates))
+        return _pair_table(dataset, split.reported, estimates).assign(
+            split=part_names(split.parts[held_out]),
+            is_edge=split.labels.values[held_out, 0].astype(int),
         )
-        return iter([(replace(self._whole_graph, index=pairs.t()), y, 1)])
 
-    def _vectors(self, network: Network) -> Tensor:
-        return infer(network.gcn, self.features, self.adjacency, self.device)[1]
+    def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
+        parts = split.parts
+        is_kept = was_learned_from(parts) & (split.labels.values[:, 0] == 1)
+        hashes = dataset.nodes.hashes.of_pairs(split.examples[is_kept].T)
+        return SavedSplit(IdHashes(hashes, hashes), parts[is_kept])
 
-    def val_outputs(self, network: Network) -> Tensor:
-        batch = None if self.config.batch_size else self._whole_graph
-        z = (
-            network.gcn.forward_blocks(batch.x, batch.blocks, batch.aggregated)
-            if batch
-            else self._vectors(network)
+    def answers(self, table: pd.DataFrame) -> pd.DataFrame:
+        words, score = np.array(["no link", "link"]), table["score"]
+        return pd.DataFrame(
+            {
+                "name": table["source"].astype(str) + " – " + table["target"].astype(str),
+                "target": words[table["is_edge"]],
+                "prediction": words[(score > 0.5).astype(int)],
+                "confidence": np.maximum(score, 1 - score),
+            }
         )
-        return score_pairs(network.head, z, self.split.pairs[:, self.split.val])
 
-    def infer(self, network: Network) -> tuple[Tensor, Tensor]:
-        z = self._vectors(network.eval())
-        return z.cpu(), score_pairs(network.head, z, self.split.pairs)
+    def colouring(self, dataset: Dataset, table: pd.DataFrame) -> Colouring:
+        return Colouring("degree", pd.Series(np.diff(dataset.neighbours.indptr).astype(float)))
 
-    @property
-    def headline(self) -> str:
-        return "roc_auc"
+    def predict(self, served: Served, request: Request) -> pd.DataFrame:
+        model, dataset, (nodes, pairs, top) = served.model, served.dataset, request
+        if pairs is not None:
+            if top is not None or nodes is not None:
+                raise InputError("Give either pairs, or top and nodes")
+            given = find_pairs(pairs, dataset, served.config.data)
+            return _pair_table(dataset, given, model.predict(dataset, given))
+        if top is not None and top < 1:
+            raise InputError(f"Expected top to be a number from 1 up, found {top}")
+        sources = np.arange(dataset.num_nodes) if nodes is None else find_nodes(nodes, dataset)
+        best, outputs = ranking.likeliest_missing(model, dataset, sources, top or DEFAULT_TOP)
+        return _pair_table(dataset, best, model.objective.estimates(outputs))
 
-    def scores(self, outputs: Tensor, rows: Ints) -> Scores:
-        return metrics.link_scores(outputs[rows, 0].numpy(), self.split.is_edge[rows])
+    def split_to_score(self, served: Served, *, all_rows: bool) -> tuple[Split, Ints]:
+        dataset, config = served.dataset, served.config.replace(runs=1)
 
-    def _pair_table(self, pairs: Ints, outputs: Tensor) -> pd.DataFrame:
-        ids, score = self.index(), objective.estimates(self.target, outputs.double())[:, 0]
-        return pd.DataFrame({"source": ids[pairs[0]], "target": ids[pairs[1]], "score": score})
+        def parts_of(pairs: Ints) -> Ints:
+            return served.saved_split.parts_by_exact(dataset.nodes.hashes.of_pairs(pairs.T))
 
-    def table(self, outputs: Tensor) -> pd.DataFrame:
-        """The held-out pairs."""
-        table = self._pair_table(self.split.pairs, outputs)
-        table = table.assign(
-            split=self.part_names(len(outputs)), is_edge=self.split.is_edge.astype(int)
-        )
-        return table.iloc[len(self.split.train) :].reset_index(drop=True)
-
-    def predict(self, network: Network, pairs: Any = None, top: int | None = None) -> pd.DataFrame:
-        z = self._vectors(network.eval())
-        if pairs is None:
-            return self._pair_table(
-                *ranking.likeliest_missing(
-                    network.head, z, self.graph.neighbours, top or DEFAULT_TOP
-                )
-            )
-        given = links.read_pairs(pairs, self.graph, self.config.data)
-        return self._pair_table(given, score_pairs(network.head, z, given))
-
-    def baselines(self, seed: int) -> dict[str, Scores]:
-        rows = self.split.test
-        score = ranking.adamic_adar(self.graph.neighbours, self.split.pairs[:, rows])
-        return {"Adamic-Adar": metrics.link_scores(score, self.split.is_edge[rows])}
+        (split,) = links.split_links(dataset, config)
+        if not all_rows:
+            is_learned = was_learned_from(parts_of(split.examples))
+            split = links.with_unlearned_tests(split, is_learned, dataset, config.seed)
+        return split, parts_of(split.examples[split.test])

@@ -1,58 +1,73 @@
 """A prediction for each node."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.read.pairs import find_nodes
+from pyg_gcn.data.read.source import Shape
+from pyg_gcn.data.split.saved import SavedSplit
+from pyg_gcn.data.split.split import Split
+from pyg_gcn.training.fit.encoded import Encoded
+from pyg_gcn.training.fit.heads.node import NodeHead
+from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.score import baselines
+from pyg_gcn.training.search.candidate import Candidate, Space
+from pyg_gcn.training.tasks.rows import RowTask
+from pyg_gcn.training.tasks.task import Request, Served
 
-import numpy as np
-import torch
-from torch import Tensor
+_BLOCKS = {"residual": True, "norm": "batch", "head": True}
+_EPOCHS = {"epochs": 300}
+_WITH_FEATURES = {
+    "plain": Candidate({"input_dropout": 0.5}, _EPOCHS),
+    "bag of words": Candidate({"input_dropout": 0.6}, _EPOCHS, scale="row"),
+    "residual": Candidate(_BLOCKS | {"norm": "layer", "input_dropout": 0.3}, _EPOCHS),
+    "wide": Candidate(_BLOCKS | {"layers": 3, "hidden": 128, "dropout": 0.6}, _EPOCHS),
+    "deep": Candidate(_BLOCKS | {"layers": 10, "dropout": 0.2}, {"epochs": 600, "weight_decay": 0}),
+}
+_ONE_HOP = {"layers": 1, "hidden": 128, "norm": "layer", "head": True}
+_WITHOUT_FEATURES = {
+    "communities": Candidate(
+        {"hidden": 128, "input_dropout": 0.5}, _EPOCHS | {"weight_decay": 5e-5}, ["identity"]
+    ),
+    "neighbours": Candidate(
+        _ONE_HOP | {"dropout": 0.7, "input_dropout": 0.3}, _EPOCHS, ["identity"]
+    ),
+    "roles": Candidate(
+        _BLOCKS | {"layers": 3, "dropout": 0.2}, {"epochs": 400, "weight_decay": 0}, ["structural"]
+    ),
+    "mixed": Candidate(_BLOCKS | {"norm": "layer"}, _EPOCHS, ["identity", "structural"]),
+}
+_SPACE: Space = {"model.head": [False, True]}
 
-from pyg_gcn.data.dataset import Ints
-from pyg_gcn.training.fit.batches import OneGraphTask
-from pyg_gcn.training.fit.network import Batch, Network, build_gcn
-from pyg_gcn.training.score.inference import infer
-from pyg_gcn.training.score.metrics import Scores
 
+class NodeTask(RowTask):
+    name = example = "node"
+    shape = Shape.LABELLED_NODES
+    head = NodeHead
+    picture = "labels"
+    unusable_keys = ("data.graphs", "split.scaffold")
+    can_explain = True
+    with_features = _WITH_FEATURES
+    without_features = _WITHOUT_FEATURES
+    space = _SPACE
 
-class _PickRows(torch.nn.Module):
-    def forward(self, out: Tensor, rows: Tensor | None) -> Tensor:
-        return out if rows is None else out.index_select(0, rows)
+    def nodes_of(self, dataset: Dataset, rows: Ints) -> tuple[Ints, Ints]:
+        return rows, rows
 
-
-class NodeTask(OneGraphTask):
-    example = "node"
-
-    def build_network(self) -> Network:
-        return Network(
-            build_gcn(self.config.model, self.features.width, self.target.width), _PickRows()
-        )
-
-    def batch(self, examples: Ints, random: np.random.Generator) -> Batch:
-        return self.sampled(examples, random)
-
-    @cached_property
-    def _whole_step(self) -> tuple[Batch, Tensor, float]:
-        rows = self.split.train
-        return self.exact(rows, training=True), torch.from_numpy(self.y[rows]).to(self.device), 1
-
-    def batches(self, seed: Sequence[int]) -> Iterator[tuple[Batch, Tensor, float]]:
-        return super().batches(seed) if self.config.batch_size else iter([self._whole_step])
-
-    @cached_property
-    def _val_batch(self) -> Batch:
-        return self.exact(self.split.val, training=False)
-
-    def val_outputs(self, network: Network) -> Tensor:
-        return super().val_outputs(network) if self.config.batch_size else network(self._val_batch)
-
-    def infer(self, network: Network) -> tuple[Tensor, Tensor]:
-        hidden, out = infer(network.gcn, self.features, self.adjacency, self.device)
-        return hidden.cpu(), out.cpu()
-
-    def baselines(self, seed: int) -> dict[str, Scores]:
-        from pyg_gcn.training.score import baselines  # It trains a NodeTask of its own.
-
-        return super().baselines(seed) | {
-            "features only": baselines.features_only(self, seed),
-            "label propagation": baselines.label_propagation(self),
+    def baselines(
+        self, encoded: Encoded, config: Config, seed: int, examples: Ints
+    ) -> dict[str, Floats]:
+        return super().baselines(encoded, config, seed, examples) | {
+            "features only": baselines.features_only(encoded, config, seed, examples),
+            "label propagation": baselines.label_propagation(encoded, config, examples),
         }
+
+    def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
+        return SavedSplit(dataset.nodes.hashes, split.parts)
+
+    def parts_in_training(self, served: Served) -> Ints:
+        return served.saved_split.parts_by_id(served.dataset.nodes.hashes)
+
+    def requested_rows(self, dataset: Dataset, request: Request) -> Ints | None:
+        super().requested_rows(dataset, request)
+        return None if request.nodes is None else find_nodes(request.nodes, dataset)

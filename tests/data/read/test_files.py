@@ -12,10 +12,9 @@ import pytest
 import scipy.io
 
 from pyg_gcn import InputError
-from pyg_gcn.config.load import load_config
 from pyg_gcn.data.labels import read_labels
-from pyg_gcn.data.read.sources import read_graph
-from pyg_gcn.data.tables.cells import Column
+from pyg_gcn.data.tables.cells import Column, Spelling
+from tests.prepared import dataset_of
 
 
 @pytest.fixture
@@ -28,16 +27,15 @@ def read(tmp_path):
         files = {"source": write(name, edges)} | (
             {} if nodes is None else {"nodes": write("nodes.csv", nodes)}
         )
-        return read_graph(load_config({"data": files | options}), {})
+        return dataset_of({"data": files | options})
 
     return read
 
 
-def edges_of(graph):
-    weights = [None] * graph.edges.shape[1] if graph.weight is None else graph.weight.tolist()
-    return {
-        "-".join(sorted(graph.ids[pair])): w for pair, w in zip(graph.edges.T, weights, strict=True)
-    }
+def edges_of(dataset):
+    edges, ids = dataset.edges, dataset.nodes.ids
+    weights = [None] * len(edges) if edges.weight is None else edges.weight.tolist()
+    return {"-".join(sorted(ids[pair])): w for pair, w in zip(edges.pairs.T, weights, strict=True)}
 
 
 CLEAN = "source,target,weight\nann,bob,1.5\nbob,cy,2\ncy,ann,0.25\n"
@@ -74,7 +72,7 @@ def test_other_containers(read, tmp_path):
     assert edges_of(read((tmp_path / "sheet.xlsx").read_bytes(), name="e.xlsx")) == expected
     assert edges_of(read(frame.to_parquet(), name="e.parquet")) == expected
     assert edges_of(read(gzip.compress(CLEAN.encode()), name="e.CSV.gz")) == expected
-    assert edges_of(read_graph(load_config(), {"source": frame})) == expected
+    assert edges_of(dataset_of(data=frame)) == expected
 
 
 @pytest.mark.parametrize(
@@ -100,7 +98,7 @@ def test_repeats_merge_in_any_order(read):
     for rows in itertools.permutations(["a,b,1", "a,b,2", "b,a,5"]):
         text = "\n".join(["source,target,weight", *rows])
         assert edges_of(read(text)) == {"a-b": 5}
-        assert read(text, directed=True).weight.tolist() == [3, 5]
+        assert read(text, directed=True).edges.weight.tolist() == [3, 5]
         assert edges_of(read(text, weight=None)) == {"a-b": None}
 
 
@@ -131,8 +129,8 @@ def test_bad_tables_are_named(read, edges, nodes, message):
 
 def test_node_table_adds_and_misses_nodes(read):
     graph = read(CLEAN, "Name;TEAM\nbob;Red\nann;red\nann;red\ndan;\neve;red\n", target="team")
-    labels = read_labels(graph, load_config().data)
-    assert list(graph.ids) == ["ann", "bob", "cy", "dan", "eve"]
+    labels = read_labels(graph, [])
+    assert list(graph.nodes.ids) == ["ann", "bob", "cy", "dan", "eve"]
     assert (labels.classes, labels.known.tolist()) == (["red"], [0, 1, 4])
 
 
@@ -148,19 +146,19 @@ def test_node_table_adds_and_misses_nodes(read):
 )
 def test_target_kinds(read, values, kind, classes):
     graph = read("0 1", "id,y\n" + "\n".join(f"{i},{v}" for i, v in enumerate(values)), target="y")
-    labels = read_labels(graph, load_config().data)
-    assert (labels.kind, labels.classes) == (kind, classes)
+    labels = read_labels(graph, [])
+    assert (labels.kind, list(labels.classes)) == (kind, classes)
 
 
 def column(*cells, **options):
-    return Column(pd.Series(cells), "c", "f.csv", **options)
+    return Column(pd.Series(cells), "c", "f.csv", Spelling(**options))
 
 
 @pytest.mark.parametrize(
     "cells", [("1234.5", "-2"), ("1.234,5", "-2"), ("1,234.5", "−2"), ("$1 234.50", "(2)")]
 )
 def test_number_spellings(cells):
-    np.testing.assert_array_equal(column(*cells, "n/a").numbers(), [1234.5, -2, np.nan])
+    np.testing.assert_array_equal(column(*cells, "n/a").numbers, [1234.5, -2, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -174,20 +172,20 @@ def test_number_spellings(cells):
     ],
 )
 def test_date_spellings(cells):
-    assert column(*cells).days().tolist() == [1, 30]
+    assert column(*cells).days.tolist() == [1, 30]
 
 
 def test_unclear_cells_ask():
     with pytest.raises(InputError, match=r"data\.dayfirst"):
-        column("01/02/2024").days()
-    assert column("01/02/1970", dayfirst=True).days().tolist() == [31]
+        column("01/02/2024").required_days()
+    assert column("01/02/1970", dayfirst=True).days.tolist() == [31]
     with pytest.raises(InputError, match="found 'forty'"):
-        column(*map(str, range(30)), "forty").numbers()
+        column(*map(str, range(30)), "forty").required_numbers()
 
 
 def test_graph_formats(read, tmp_path):
     graph = nx.relabel_nodes(nx.karate_club_graph(), str)
-    expected = edges_of(read_graph(load_config(), {"source": graph}))
+    expected = edges_of(dataset_of(data=graph))
     document = nx.node_link_data(graph, edges="links")
     texts = {
         f"g.{kind}": "\n".join(getattr(nx, f"generate_{kind}")(graph))
@@ -196,9 +194,9 @@ def test_graph_formats(read, tmp_path):
     for name, text in (texts | {"g.json": json.dumps(document)}).items():
         found = read(text, name=name)
         assert edges_of(found) == expected
-        assert found.nodes.column("club").text().iloc[0] == "Mr. Hi"
+        assert found.nodes.columns.column("club").text.iloc[0] == "Mr. Hi"
     scipy.io.mmwrite(tmp_path / "m.mtx", nx.to_scipy_sparse_array(graph))
-    assert sorted(read((tmp_path / "m.mtx").read_bytes(), name="g.mtx").weight) == sorted(
+    assert sorted(read((tmp_path / "m.mtx").read_bytes(), name="g.mtx").edges.weight) == sorted(
         expected.values()
     )
 
@@ -239,7 +237,9 @@ def test_bad_graph_files_are_refused(read, tmp_path):
 def test_a_named_set_runs_no_code(tmp_path):
     raw = tmp_path / "planetoid/Cora/raw"
     raw.mkdir(parents=True)
+    for field in ("tx", "allx", "y", "ty", "ally", "graph", "test.index"):
+        (raw / f"ind.cora.{field}").touch()
     (raw / "ind.cora.x").write_bytes(f"cos\nmkdir\n(V{tmp_path / 'made'}\ntR.".encode())
     with pytest.raises(InputError, match=r"refers to os\.mkdir"):
-        read_graph(load_config({"data": {"source": "planetoid/Cora", "root": str(tmp_path)}}), {})
+        dataset_of({"data": {"source": "planetoid/Cora", "root": str(tmp_path)}})
     assert not (tmp_path / "made").exists()

@@ -3,9 +3,8 @@
 import pytest
 
 from pyg_gcn import InputError, train
-from pyg_gcn.config.load import load_config
-from pyg_gcn.data.read.sources import read_graph
 from tests.pipeline import job
+from tests.prepared import dataset_of
 
 EMAIL = ("email-Eu-core.txt", "email-Eu-core-department-labels.txt", "1", None, (1005, 16064, 42))
 
@@ -29,7 +28,7 @@ EMAIL = ("email-Eu-core.txt", "email-Eu-core-department-labels.txt", "1", None, 
     ],
 )
 def test_counts(real_data, name, nodes, edges):
-    graph = read_graph(load_config({"data": {"source": str(real_data / name)}}), {})
+    graph = dataset_of({"data": {"source": str(real_data / name)}})
     assert (graph.num_nodes, graph.num_edges) == (nodes, edges)
 
 
@@ -38,7 +37,7 @@ def test_counts(real_data, name, nodes, edges):
 )
 def test_refusals(real_data, name, cause):
     with pytest.raises(InputError, match=cause):
-        read_graph(load_config({"data": {"source": str(real_data / "formats" / name)}}), {})
+        dataset_of({"data": {"source": str(real_data / "formats" / name)}})
 
 
 @pytest.mark.parametrize(

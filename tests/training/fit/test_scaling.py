@@ -12,35 +12,15 @@ import torch
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
-from pyg_gcn import Adjacency, InputError, train, tune
+from pyg_gcn import InputError, train, tune
 from pyg_gcn.config.load import load_config, to_yaml
 from pyg_gcn.data.encode import features
-from pyg_gcn.ops import spmm
 from pyg_gcn.training.fit.trainer import Trainer
-from pyg_gcn.training.job import Job
-from pyg_gcn.training.sampling import neighbourhood, sample_rows
 from pyg_gcn.training.score import inference
-from tests.graphs import random_graph
 from tests.pipeline import job, people_files
+from tests.prepared import Prepared
 
 RANDOM = np.random.default_rng(0)
-
-
-def test_a_sample_uses_the_whole_graphs_degrees():
-    adjacency = Adjacency.from_edge_index(torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]]), None, 3)
-    nodes, (block,) = neighbourhood(adjacency, torch.tensor([0]), [5], RANDOM)
-    assert spmm(block, torch.tensor([[1.0], [2.0], [3.0]])[nodes]).item() == pytest.approx(
-        1.3165, abs=1e-4
-    )
-
-
-def test_sampled_rows_are_unbiased():
-    adjacency = Adjacency.from_edge_index(*random_graph(0, 12, 70), 12)
-    block = sample_rows(adjacency, torch.arange(12).repeat(4000), 3, RANDOM)
-    assert block.pattern.rowptr.diff().max() == 4
-    assert_close(
-        block.to_dense().view(4000, 12, 12).mean(0), adjacency.to_dense(), atol=0.02, rtol=0
-    )
 
 
 @pytest.mark.parametrize(
@@ -55,36 +35,25 @@ def test_sampled_rows_are_unbiased():
 @pytest.mark.parametrize("names", ["age", ["identity", "city", "structural"]])
 def test_every_shortcut_equals_the_plain_model(tmp_path, monkeypatch, model, names):
     data = people_files(tmp_path) | {"features": names}
-    prepared = Job.read(
-        load_config(
-            job(
-                tmp_path,
-                data=data,
-                split={"per_class": 2},
-                model=model | {"dropout": 0},
-                train={"device": "cpu"},
-            )
-        )
-    )
-    task = prepared.task(0, prepared.config.recipe)
-    network, rows = task.build_network(), task.split.train
-    x = task.features.rows()
-    x = torch.from_numpy(x.toarray() if task.features.is_sparse else x)
+    options = {"model": model | {"dropout": 0}, "train": {"device": "cpu"}}
+    trainer = Prepared.of(job(tmp_path, data=data, split={"per_class": 2}, **options)).trainer()
+    network, batcher, rows = trainer.network, trainer.batcher, trainer.encoded.train.items
+    gcn, matrix = network.backbone.gcn, trainer.graph.matrix(network.backbone.rule)
+    x = trainer.graph.x().to_dense()
 
-    pruned, plain = network(task.exact(rows, training=True)), network.gcn(x, task.adjacency)[rows]
+    pruned, plain = network(batcher.full_batch(rows)), gcn(x, matrix)[rows]
     found, expected = (
         torch.autograd.grad(out.square().sum(), list(network.parameters()))
         for out in (pruned, plain)
     )
     assert_close((pruned, found), (plain, expected), atol=1e-3, rtol=1e-4)
 
-    plain = network.eval().gcn(x, task.adjacency)
-    task.config = task.config.but(
-        train=task.config.train.but(neighbors=[99] * task.config.model.layers)
-    )
-    assert_close(network(task.sampled(rows, RANDOM)), plain[rows])
+    network.eval()
+    plain = gcn(x, matrix)
+    assert_close(network(batcher.mini_batch(rows, [99] * gcn.num_layers, RANDOM)), plain[rows])
+    assert_close(batcher.outputs(rows), plain[rows])
     monkeypatch.setattr(inference, "CHUNK_VALUES", 500)
-    assert_close(task.infer(network)[1], plain)
+    assert_close(batcher.infer(np.arange(len(x))).outputs, plain)
 
 
 def long_job(tmp_path, name, **options):

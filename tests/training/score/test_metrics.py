@@ -3,8 +3,8 @@ import pytest
 import torch
 from sklearn import metrics as reference
 
-from pyg_gcn.data.labels import Target
-from pyg_gcn.training.fit import objective
+from pyg_gcn.training.fit.objectives.classes import Classes
+from pyg_gcn.training.fit.objectives.numbers import Numbers
 from pyg_gcn.training.score import metrics
 
 
@@ -16,7 +16,7 @@ def test_class_scores_match_scikit_learn(classes):
         random.integers(classes, size=200),
     )
     values /= values.sum(axis=1, keepdims=True)
-    found = metrics.scores(Target("class", ["y"], list("abcd")[:classes]), values, y)
+    found = Classes(["y"], list("abcd")[:classes]).scores(values, y)
     assert found["accuracy"] == reference.accuracy_score(y, values.argmax(1))
     assert found["macro_f1"] == pytest.approx(
         reference.f1_score(y, values.argmax(1), average="macro")
@@ -34,7 +34,7 @@ def test_class_scores_match_scikit_learn(classes):
 
 def test_number_scores_match_scikit_learn():
     guess, y = np.random.default_rng(0).normal(size=(2, 50, 1))
-    found = metrics.scores(Target("number", ["y"], mean=[3], scale=[2]), guess, y)
+    found = Numbers(["y"], mean=[3], scale=[2]).scores(guess, y)
     measures = {
         "rmse": reference.root_mean_squared_error,
         "mae": reference.mean_absolute_error,
@@ -51,7 +51,7 @@ def test_hits_count_edges_above_the_kth_non_edge():
 
 
 def test_calibration_undoes_overconfidence_given_enough_rows():
-    target, out = Target("class", ["y"], list("abc")), torch.randn(5000, 3)
+    objective, out = Classes(["y"], list("abc")), torch.randn(5000, 3)
     y = torch.multinomial(out.softmax(1), 1)[:, 0]
-    assert objective.calibrate(target, 3 * out, y) == pytest.approx(3, rel=0.1)
-    assert objective.calibrate(target, 3 * out[:10], y[:10]) == 1
+    assert objective.calibrated(3 * out, y).temperature == pytest.approx(3, rel=0.1)
+    assert objective.calibrated(3 * out[:10], y[:10]).temperature == 1

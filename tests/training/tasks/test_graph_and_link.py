@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from pyg_gcn import InputError, NetworkXDataset, load, train
-from pyg_gcn.training.score import ranking
+from pyg_gcn.training.score import baselines, ranking
 from tests.pipeline import job, people, shapes
 
 
@@ -169,7 +169,9 @@ def test_top_links_are_the_best_missing_pairs(link_run, monkeypatch, caplog):
 
 def test_adamic_adar_matches_networkx():
     graph, pairs = nx.karate_club_graph(), [(0, 33), (2, 5), (16, 26)]
-    found = ranking.adamic_adar(nx.to_scipy_sparse_array(graph, weight=None), np.array(pairs).T)
+    found = baselines.adamic_adar(nx.to_scipy_sparse_array(graph, weight=None), np.array(pairs))[
+        :, 0
+    ]
     assert found == pytest.approx([score for *_, score in nx.adamic_adar_index(graph, pairs)])
 
 

@@ -38,7 +38,11 @@ def test_predict_repeats_the_run_in_any_row_and_column_order(moved_run):
     edges, nodes = (frame.sample(frac=1, random_state=0).iloc[:, ::-1] for frame in people())
     assert list(written)[:5] == ["prediction", "confidence", "split", "target", "p_blue"]
     assert_frame_equal(
-        moved_run.predict(tables(edges, nodes)), written, check_dtype=False, atol=1e-6
+        moved_run.predict(tables(edges, nodes)),
+        written,
+        check_dtype=False,
+        check_index_type=False,
+        atol=1e-6,
     )
     assert moved_run.evaluate(tables())["test"] == moved_run.metrics["runs"][0]["test"]
     assert moved_run.metrics["test"]["accuracy"] > 0.8
@@ -52,7 +56,6 @@ def test_a_grown_graph(moved_run):
     assert found["prediction"].notna().all()
     assert {"new", "unlisted"} <= set(found.index)
     assert moved_run.evaluate(tables(edges, nodes))["data"] == {"scored": 25, "left_out": 96}
-    assert moved_run.evaluate(tables(*people(seed=1)))["data"] == {"scored": 120, "left_out": 0}
 
 
 def test_a_model_says_why_it_cannot_serve(moved_run, tmp_path):

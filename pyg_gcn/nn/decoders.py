@@ -4,9 +4,6 @@ import torch
 from torch import Tensor
 
 from pyg_gcn import ops
-from pyg_gcn.data.dataset import Ints
-
-_VALUES_PER_CHUNK = 1 << 22
 
 
 class DotDecoder(torch.nn.Module):
@@ -41,9 +38,3 @@ class MLPDecoder(torch.nn.Module):
 
     def cost(self, width: int) -> int:
         return width * width
-
-
-@torch.no_grad()
-def score_pairs(decoder: torch.nn.Module, z: Tensor, pairs: Ints) -> Tensor:
-    chunks = torch.from_numpy(pairs).split(max(1, _VALUES_PER_CHUNK // z.size(1)), dim=1)
-    return torch.cat([decoder(z, chunk.to(z.device)).cpu() for chunk in chunks])

@@ -1,0 +1,37 @@
+"""Names for the kinds of array that the pipeline passes around."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Hashes: TypeAlias = NDArray[np.uint64]
+Array: TypeAlias = NDArray[Any]
+DenseOrSparse: TypeAlias = Array | sp.csr_array
+
+
+def object_array(values: Sequence[object]) -> NDArray[np.object_]:
+    """One element for each value, even for tuples."""
+    return np.fromiter(values, object, len(values))
+
+
+def dense(matrix: DenseOrSparse) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def contains(sorted_values: Ints, values: Ints) -> Bools:
+    if not len(sorted_values):
+        return np.zeros(len(values), bool)
+    places = np.searchsorted(sorted_values, values).clip(max=len(sorted_values) - 1)
+    return sorted_values[places] == values
+
+
+def runs_of_cost(costs: Array, budget: int) -> list[Ints]:
+    """Cuts positions into consecutive runs that each cost about ``budget``."""
+    starts = 1 + np.flatnonzero(np.diff(costs.cumsum() // budget))
+    return np.split(np.arange(len(costs)), starts)

@@ -1,0 +1,147 @@
+"""The edge table, and arithmetic on pairs of nodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from pyg_gcn.data.arrays import Bools, Floats, Ints
+from pyg_gcn.data.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """A row for each edge. An undirected edge is held once."""
+
+    pairs: Ints  # [2, edges]: the positions of each edge's source and target.
+    weight: Floats | None = None
+    directed: bool = True
+    relations: pd.Categorical | None = None  # `None` where all edges are of one kind.
+    columns: Table | None = None
+
+    def __len__(self) -> int:
+        return self.pairs.shape[1]
+
+    @property
+    def is_loop(self) -> Bools:
+        return self.pairs[0] == self.pairs[1]
+
+    @property
+    def may_repeat(self) -> bool:
+        """Whether two nodes can have several edges between them, even after merging."""
+        return self.directed or self.relations is not None or self.columns is not None
+
+    def take(self, rows: Ints | Bools) -> "Edges":
+        return Edges(
+            self.pairs[:, rows],
+            None if self.weight is None else self.weight[rows],
+            self.directed,
+            None if self.relations is None else self.relations[rows],
+            None if self.columns is None else self.columns.take(np.arange(len(self))[rows]),
+        )
+
+    def both_ways(self) -> "Edges":
+        """With each undirected edge in both directions, as PyG holds it."""
+        if self.directed:
+            return self
+        is_loop = self.is_loop
+        mirrored = self.take(~is_loop) if is_loop.any() else self
+        both = concatenate([self, replace(mirrored, pairs=mirrored.pairs[::-1])])
+        return replace(both, directed=True)
+
+    def merged(self, num_nodes: int, *, directed: bool) -> "Edges":
+        """Sorted by their ends, with the repeats within each relation made one edge.
+
+        Edges with columns are each a record of their own, and stay apart. An undirected source
+        gives both directions to a directed job.
+        """
+        edges = self
+        if not self.directed and directed:
+            edges = self.both_ways()
+        elif not self.directed:  # Parallel edges have no direction to keep, so they all add up.
+            edges = replace(self, pairs=np.sort(self.pairs, axis=0))
+        if edges.columns is not None:
+            return replace(edges, directed=directed)._sorted()
+        if edges.relations is None:
+            return edges._merged_as_one_relation(num_nodes, directed=directed)
+        parts, relations = [], edges.relations
+        for code in np.unique(relations.codes):
+            part = edges.take(relations.codes == code)
+            part = part._merged_as_one_relation(num_nodes, directed=directed)
+            names = pd.Categorical.from_codes(np.full(len(part), code), relations.categories)
+            parts.append(replace(part, relations=names))
+        return concatenate(parts)._sorted()
+
+    def _sorted(self) -> "Edges":
+        return self.take(np.lexsort(self.pairs[::-1]))
+
+    def _merged_as_one_relation(self, num_nodes: int, *, directed: bool) -> "Edges":
+        """Sums repeats within a direction, then takes the larger. Unweighted ones count once."""
+        pairs, weight = self.pairs, self.weight
+        if directed or weight is not None:
+            keys, weight = _reduce(pairs[0].astype(np.int64) * num_nodes + pairs[1], weight, np.add)
+            pairs = key_pairs(keys, num_nodes)
+        if not directed:
+            keys, weight = _reduce(pair_keys(pairs, num_nodes), weight, np.maximum)
+            pairs = key_pairs(keys, num_nodes)
+        return Edges(pairs, weight, directed)
+
+    def distinct_keys(self, num_nodes: int) -> Ints:
+        """The sorted :func:`pair_keys` of the linked pairs."""
+        return _reduce(pair_keys(self.pairs, num_nodes), None, np.add)[0]
+
+    def symmetric_matrix(self, num_nodes: int) -> sp.csr_array:
+        """Of the merged, undirected edges. A loop counts twice, as it does in a degree."""
+        edges = self._merged_as_one_relation(num_nodes, directed=False)
+        values = np.ones(len(edges), np.float32) if edges.weight is None else edges.weight
+        upper = sp.csr_array((values, tuple(edges.pairs)), (num_nodes, num_nodes))
+        return upper + upper.T
+
+    def neighbours(self, num_nodes: int) -> sp.csr_array:
+        """The symmetric 0/1 matrix without loops."""
+        return Edges(self.pairs[:, ~self.is_loop]).symmetric_matrix(num_nodes)
+
+
+def concatenate(parts: Sequence[Edges]) -> Edges:
+    """Edges with the same direction, relations and columns. Missing weights are 1."""
+    first, weight, relations, columns = parts[0], None, None, None
+    if any(part.weight is not None for part in parts):
+        weights = [np.ones(len(part)) if part.weight is None else part.weight for part in parts]
+        weight = np.concatenate(weights)
+    if first.relations is not None:
+        relations = pd.api.types.union_categoricals([part.relations for part in parts])
+    if first.columns is not None:
+        frames = [part.columns.frame for part in parts if part.columns is not None]
+        columns = replace(first.columns, frame=pd.concat(frames))
+    pairs = np.concatenate([part.pairs for part in parts], axis=1)
+    return Edges(pairs, weight, first.directed, relations, columns)
+
+
+def pair_keys(pairs: Ints, num_nodes: int) -> Ints:
+    """A number for each unordered pair."""
+    keys = np.minimum(pairs[0], pairs[1], dtype=np.int64)
+    keys *= num_nodes
+    keys += np.maximum(pairs[0], pairs[1])
+    return keys
+
+
+def key_pairs(keys: Ints, num_nodes: int) -> Ints:
+    pairs = np.empty((2, len(keys)), np.int32)
+    np.divmod(keys, max(1, num_nodes), out=(pairs[0], pairs[1]), casting="unsafe")
+    return pairs
+
+
+def _reduce(keys: Ints, weight: Floats | None, how: np.ufunc) -> tuple[Ints, Floats | None]:
+    """The distinct keys in order, with their weights combined. May sort ``keys`` in place."""
+    if weight is None:
+        keys.sort()
+    else:
+        order = np.argsort(keys)
+        keys, weight = keys[order], weight[order]
+    is_first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
+    if weight is not None:
+        weight = how.reduceat(weight, np.flatnonzero(is_first))
+    return keys[is_first], weight

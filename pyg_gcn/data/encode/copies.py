@@ -1,0 +1,104 @@
+"""Finds columns that are the target under another name, judged on training rows alone."""
+
+import math
+from collections.abc import Iterable
+from enum import Enum, auto
+
+import numpy as np
+import pandas as pd
+
+from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode.encoder import node_column
+from pyg_gcn.data.labels import Labels
+from pyg_gcn.data.tables.cells import Column, folded
+
+_MAX_ROWS = 5000
+_MAX_CHANCE = 0.1  # That any of the columns matches the target so well by accident.
+
+
+class Likeness(Enum):
+    COPY = auto()  # The same cells, but for letter case and gaps.
+    RECODED = auto()  # Other cells, one for one.
+
+
+def find_copies(
+    dataset: Dataset, names: list[str], train: Ints, labels: Labels
+) -> dict[str, Likeness]:
+    """``labels`` has a row for each node in ``train``."""
+    sample = np.arange(0, len(train), 1 + len(train) // _MAX_ROWS)
+    nodes, labels = train[sample], labels.take(sample)
+    rows = nodes if dataset.nodes.graph is None else dataset.nodes.graph[nodes]
+    targets = [dataset.entities.columns.column(name) for name in labels.columns]
+    log_limit = math.log(_MAX_CHANCE / max(1, len(names) * len(targets)))
+    found = {}
+    for name in names:
+        column, own_rows = node_column(dataset, name)
+        values = column.values[own_rows[nodes]]
+        chance = min(_log_chance(values, y, labels) for y in labels.values.T)
+        if chance > 0:
+            continue
+        is_text = column.flags is None and column.numbers is None
+        is_copy = any(_has_same_cells(column, own_rows[nodes], t, rows) for t in targets)
+        if is_copy and (is_text or chance <= math.log(_MAX_CHANCE)):
+            found[name] = Likeness.COPY
+        elif chance <= log_limit:
+            found[name] = Likeness.RECODED
+    return found
+
+
+def _has_same_cells(column: Column, rows: Ints, target: Column, target_rows: Ints) -> bool:
+    is_filled = ~np.isnan(column.values[rows]) & (target.text.iloc[target_rows] != "").to_numpy(
+        bool
+    )
+    rows, target_rows = rows[is_filled], target_rows[is_filled]
+    if column.numbers is not None and target.numbers is not None:
+        return np.array_equal(column.numbers[rows], target.numbers[target_rows])
+    own, other = folded(column.text.iloc[rows]), folded(target.text.iloc[target_rows])
+    return own.tolist() == other.tolist()
+
+
+def _log_chance(values: Floats, y: Floats, labels: Labels) -> float:
+    """The log of the chance that shuffled values give ``y`` away as these do. Infinite if not."""
+    values, y = values[~np.isnan(y)], y[~np.isnan(y)]
+    is_filled = ~np.isnan(values)
+    if labels.is_ordered:
+        return _log_chance_of_order(values[is_filled], y[is_filled])
+    # A gap may be a blank in the copy, or may itself stand for a class.
+    with_gaps = np.where(is_filled, values, np.inf)
+    return min(
+        _log_chance_of_code(values[is_filled], y[is_filled]), _log_chance_of_code(with_gaps, y)
+    )
+
+
+def _log_arrangements(counts: Iterable[int]) -> float:
+    counts = list(counts)
+    return math.lgamma(sum(counts) + 1) - sum(math.lgamma(count + 1) for count in counts)
+
+
+def _log_chance_of_order(values: Floats, y: Floats) -> float:
+    """For numbers: in other units, on a log scale, as ranks, or turned round."""
+    order = np.argsort(y)
+    steps, own_steps = np.sign(np.diff(y[order])), np.sign(np.diff(values[order]))
+    if not steps.any() or not any(np.array_equal(steps, sign * own_steps) for sign in (1, -1)):
+        return math.inf
+    return math.log(2) - _log_arrangements(np.unique(y, return_counts=True)[1])
+
+
+def _log_chance_of_code(values: Floats, y: Floats) -> float:
+    """For classes: a value for each, or one that marks a single class."""
+    codes, distinct = pd.factorize(values)
+    classes, distinct_classes = pd.factorize(y)
+    if not 2 <= len(distinct) <= len(distinct_classes):
+        return math.inf
+    pairs = np.unique(codes * len(distinct_classes) + classes)
+    if len(pairs) > len(distinct_classes):  # Some class has two values.
+        return math.inf
+    classes_per_value = np.bincount(pairs // len(distinct_classes))
+    if len(distinct) == len(distinct_classes):
+        log_codings = math.lgamma(len(distinct) + 1)
+    elif len(distinct) == 2 and classes_per_value.min() == 1:
+        log_codings = math.log(len(distinct_classes))
+    else:
+        return math.inf
+    return min(0, log_codings - _log_arrangements(np.bincount(codes)))

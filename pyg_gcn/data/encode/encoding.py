@@ -1,0 +1,165 @@
+"""From ``data.features`` to fitted encoders. The target never becomes one."""
+
+from collections.abc import Callable, Hashable
+from pathlib import Path
+
+from pyg_gcn.config.features import FeatureEntry, FeatureKind, parse_features
+from pyg_gcn.config.schema import DataConfig
+from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.dataset import Dataset, FeatureMatrix
+from pyg_gcn.data.encode import registry
+from pyg_gcn.data.encode.copies import Likeness, find_copies
+from pyg_gcn.data.encode.encoder import Encoder, node_column
+from pyg_gcn.data.encode.features import Features
+from pyg_gcn.data.encode.identity import IdentityEncoder
+from pyg_gcn.data.encode.matrix import MatrixEncoder
+from pyg_gcn.data.encode.structure import StructureEncoder
+from pyg_gcn.data.labels import Labels
+from pyg_gcn.errors import InputError, listing
+
+_IDS_COMPARED = 100
+
+
+def feature_entries(dataset: Dataset, names: list[str] | None) -> list[FeatureEntry]:
+    """``data.features``, or its default."""
+    if names:
+        return parse_features(names)
+    if dataset.offered_features:
+        return list(dataset.offered_features)
+    return parse_features(["identity" if dataset.graphs is None else "structural"])
+
+
+class Encoding:
+    """The encoders of one split. Each is fitted once, however many recipes use it.
+
+    Args:
+        train: The nodes that encoders may learn from.
+        labels: A row for each of them, where the labels belong to nodes or to their graphs.
+    """
+
+    def __init__(
+        self, dataset: Dataset, train: Ints, labels: Labels | None, split_column: str | None
+    ) -> None:
+        self.dataset, self.train, self.labels = dataset, train, labels
+        self.notes: list[str] = []
+        self.copies: set[str] = set()  # Columns that were left out as copies of the target.
+        self._reserved = {*dataset.labels.names, *dataset.labels.aliases}
+        if split_column:
+            self._reserved.add(dataset.entities.columns.find(split_column) or split_column)
+        self._fitted: dict[Hashable, Encoder] = {}
+        self._latest: tuple[Hashable, Features] | None = None
+
+    def features(self, options: DataConfig) -> Features:
+        """Only the latest are kept, as they may hold a matrix for the whole graph."""
+        entries = feature_entries(self.dataset, options.features)
+        key = tuple(entries), options.scale
+        if self._latest is None or self._latest[0] != key:
+            self._latest = None
+            self._latest = key, Features(self._encoders(entries, options.scale), self.dataset)
+        return self._latest[1]
+
+    def spare_columns(self) -> list[str]:
+        """The node columns that could be features."""
+        table = self.dataset.nodes.columns
+        barred = {table.key, *(self._reserved if self.dataset.graphs is None else ())}
+        return [name for name in table.names if name not in barred]
+
+    def _encoders(self, entries: list[FeatureEntry], scaling: str) -> list[Encoder]:
+        encoders: list[Encoder] = []
+        named: list[str] = []
+        swept_up: list[str] = []
+        for entry in entries:
+            if entry.kind == FeatureKind.ALL:
+                swept_up += [name for name in self.spare_columns() if not self._holds_ids(name)]
+            elif entry.name in self.dataset.file_columns:
+                swept_up += self.dataset.file_columns[entry.name]
+            elif entry in self.dataset.offered_features and entry.kind == FeatureKind.COLUMN:
+                swept_up.append(entry.name)
+            elif self._is_column(entry):
+                named += self._named_columns(entry.name)
+            if encoder := self._whole_encoder(entry, scaling):
+                encoders.append(encoder)
+        # Sorted, so that the order of a table's columns does not matter.
+        columns = sorted({*named, *swept_up}, key=lambda name: (len(name), name.lower(), name))
+        encoders += map(self._column_encoder, self._without_copies(columns, set(named)))
+        if not any(encoder.width for encoder in encoders):
+            causes = "".join(f" ({note})" for note in self.notes[:1])
+            raise InputError(
+                f"data.features: {listing(entry.name for entry in entries)} gives no "
+                f"features{causes}. Name other columns, or use identity or structural"
+            )
+        return encoders
+
+    def _is_column(self, entry: FeatureEntry) -> bool:
+        if entry.kind == FeatureKind.MATRIX:
+            return self.dataset.nodes.matrix is None
+        return entry.kind == FeatureKind.COLUMN
+
+    def _holds_ids(self, name: str) -> bool:
+        """As categories, they would be saved with the model in clear."""
+        nodes = self.dataset.nodes
+        column = nodes.columns.column(name)
+        if column.numbers is not None:
+            return False
+        return column.text.iloc[:_IDS_COMPARED].tolist() == nodes.ids[:_IDS_COMPARED].tolist()
+
+    def _named_columns(self, name: str) -> list[str]:
+        """The column, or a vector's columns."""
+        table = self.dataset.nodes.columns
+        found = table.find(name) or self.dataset.entities.columns.find(name)
+        is_graphs_own = self.dataset.graphs is None or not table.find(name)
+        if (found or name) in self._reserved and is_graphs_own:
+            raise InputError(
+                f"data.features: {name!r} is the target or the split column, and would give the "
+                "answer away. Remove it"
+            )
+        if found:
+            return [found]
+        return [part for part in table.names if part.startswith(f"{name}[")] or [name]
+
+    def _without_copies(self, columns: list[str], named: set[str]) -> list[str]:
+        if self.labels is None or not columns:
+            return columns
+        for name, likeness in find_copies(self.dataset, columns, self.train, self.labels).items():
+            if likeness == Likeness.COPY or name not in named:
+                self.copies.add(name)
+                note = f"the column {name!r} repeats the target, so it is not a feature"
+            else:
+                note = f"the feature {name!r} gives the target away in every training row"
+            if note not in self.notes:
+                self.notes.append(note)
+        return [name for name in columns if name not in self.copies]
+
+    def _once(self, key: Hashable, fit: Callable[[], Encoder]) -> Encoder:
+        if key not in self._fitted:
+            self._fitted[key] = fit()
+        return self._fitted[key]
+
+    def _column_encoder(self, name: str) -> Encoder:
+        column, rows = node_column(self.dataset, name)
+        kind = next(kind for kind in registry.COLUMN_ENCODERS if kind.matches(column))
+        return self._once(name, lambda: kind.fit(column, rows[self.train]))
+
+    def _whole_encoder(self, entry: FeatureEntry, scaling: str) -> Encoder | None:
+        """For the entries that do not stand for columns alone."""
+        dataset, own = self.dataset, self.dataset.nodes.matrix
+        if entry.kind == FeatureKind.IDENTITY:
+            return self._once(entry, lambda: IdentityEncoder.fit(dataset))
+        if entry.kind == FeatureKind.STRUCTURAL:
+            return self._once(entry, lambda: StructureEncoder.fit(dataset, self.train))
+        if entry.kind in (FeatureKind.ALL, FeatureKind.MATRIX) and own is not None:
+            return self._matrix_encoder(own, None, scaling)
+        for position, matrix in enumerate(dataset.nodes.file_matrices):
+            if entry.kind == FeatureKind.FILE and Path(matrix.origin) == Path(entry.name):
+                return self._matrix_encoder(matrix, position, scaling)
+        return None
+
+    def _matrix_encoder(self, matrix: FeatureMatrix, file: int | None, scaling: str) -> Encoder:
+        if given_away := self._reserved.intersection(matrix.attributes):
+            raise InputError(
+                f"{matrix.origin}: x was made from {listing(given_away)}, which would give the "
+                "answer away. Convert the graph without it, or name columns in data.features"
+            )
+        return self._once(
+            (file, scaling), lambda: MatrixEncoder.fit(matrix, file, scaling, self.train)
+        )

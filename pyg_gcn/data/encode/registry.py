@@ -1,0 +1,26 @@
+"""Every encoder."""
+
+from pyg_gcn.data.encode.categories import CategoryEncoder
+from pyg_gcn.data.encode.encoder import ColumnEncoder, Encoder
+from pyg_gcn.data.encode.identity import IdentityEncoder
+from pyg_gcn.data.encode.matrix import MatrixEncoder
+from pyg_gcn.data.encode.numbers import DateEncoder, FlagEncoder, NumberEncoder
+from pyg_gcn.data.encode.structure import StructureEncoder
+
+# The first that matches a column encodes it.
+COLUMN_ENCODERS: list[type[ColumnEncoder]] = [
+    FlagEncoder,
+    NumberEncoder,
+    DateEncoder,
+    CategoryEncoder,
+]
+
+
+def encoder_kinds() -> dict[str, type[Encoder]]:
+    kinds: list[type[Encoder]] = [
+        *COLUMN_ENCODERS,
+        IdentityEncoder,
+        StructureEncoder,
+        MatrixEncoder,
+    ]
+    return {encoder.kind: encoder for encoder in kinds}

@@ -1,0 +1,76 @@
+"""networkx graphs. This is the one place where they become arrays."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pyg_gcn.config.schema import DataConfig
+from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.dataset import Dataset, Nodes
+from pyg_gcn.data.edges import Edges
+from pyg_gcn.data.origin import Attributes
+from pyg_gcn.data.read.source import Reader, Source, weight_names
+from pyg_gcn.data.tables.cells import Column
+from pyg_gcn.data.tables.table import Table
+from pyg_gcn.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class EdgeList:
+    """Every edge of a networkx graph. An undirected one is listed from both ends."""
+
+    pairs: Ints  # Positions in the graph's own order of nodes.
+    attributes: list[Attributes]
+    keys: list[Hashable]  # Empty, except in a multigraph.
+
+    @classmethod
+    def of(cls, graph: nx.Graph) -> "EdgeList":
+        place = {key: i for i, key in enumerate(graph)}
+        adjacency = dict(graph.adjacency())
+        rows = [adjacency[key] for key in place]
+        source = np.repeat(np.arange(len(rows)), np.fromiter(map(len, rows), np.int64, len(rows)))
+        neighbours = map(place.__getitem__, chain.from_iterable(rows))
+        pairs = np.stack([source, np.fromiter(neighbours, np.int64, len(source))])
+        values = list(chain.from_iterable(row.values() for row in rows))
+        if not graph.is_multigraph():
+            return cls(pairs, values, [])
+        pairs = np.repeat(pairs, np.fromiter(map(len, values), np.int64, len(values)), axis=1)
+        attributes = [edge for parallel in values for edge in parallel.values()]
+        return cls(pairs, attributes, list(chain.from_iterable(values)))
+
+    def weights(self, names: Sequence[str], origin: str) -> Floats | None:
+        """The first of ``names`` that any edge has, in any letter case. Missing ones are 1."""
+        present = {str(key).lower(): key for key in set().union(*filter(None, self.attributes))}
+        for name in names:
+            if (found := present.get(name.lower())) is not None:
+                cells = pd.Series([edge.get(found, 1) for edge in self.attributes])
+                return Column(cells, str(found), f"the edges of {origin}").required_numbers()
+        if names and names[0] != "weight":  # The usual name is only an offer.
+            raise InputError(
+                f"{origin}: no edge has the attribute {names[0]!r}. {suggestion(names[0], present)}"
+            )
+        return None
+
+
+def from_graph(graph: nx.Graph, options: DataConfig, origin: str, notes: list[str]) -> Dataset:
+    listed = EdgeList.of(graph)
+    weight = listed.weights(weight_names(options), origin)
+    edges = Edges(listed.pairs.astype(np.int32), weight, directed=graph.is_directed())
+    if not edges.directed:
+        edges = edges.take(edges.pairs[0] <= edges.pairs[1])
+    if weight is not None:
+        notes.append("edges are weighted (data.weight=null ignores that)")
+    columns = Table.from_records(list(graph.nodes.values()), origin, options)
+    return Dataset(origin, replace(Nodes.from_keys(list(graph), origin), columns=columns), edges)
+
+
+class NetworkXReader(Reader):
+    def matches(self, source: Source) -> bool:
+        return isinstance(source.value, nx.Graph)
+
+    def read(self, source: Source, options: DataConfig) -> Dataset:
+        return from_graph(source.value, options, "the graph", source.notes)

@@ -1,0 +1,79 @@
+"""What a reader is given, and what a reader is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from pyg_gcn.config.load import is_named_set
+from pyg_gcn.config.schema import DataConfig
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.tables.read import TableLike, format_of, read_table
+from pyg_gcn.data.tables.table import Table
+
+
+class Shape(Enum):
+    """What a task works on."""
+
+    ONE_GRAPH = auto()
+    LABELLED_NODES = auto()  # One graph, or several that count as one.
+    MANY_GRAPHS = auto()
+
+
+def weight_names(options: DataConfig) -> list[str]:
+    """The columns or attributes that may hold the edge weight, in order of preference."""
+    if options.weight is None:
+        return []
+    return ["weight", "value"] if options.weight == "auto" else [options.weight]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    value: Any  # A path or a set's name as text, or any object in memory.
+    options: DataConfig
+    shape: Shape = Shape.ONE_GRAPH
+    header_names: Sequence[str] = ()  # Columns that the job expects, which betray a header.
+    node_table: TableLike | None = None
+    notes: list[str] = field(default_factory=list)  # What was guessed, merged or left out.
+
+    @property
+    def set_name(self) -> str | None:
+        return self.value if isinstance(self.value, str) and is_named_set(self.value) else None
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.value) if isinstance(self.value, str) and not self.set_name else None
+
+    @property
+    def suffix(self) -> str | None:
+        """In lower case, and without ``.gz``."""
+        return format_of(self.path) if self.path and not self.path.is_dir() else None
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it could be one: any file that no other reader has taken."""
+        return isinstance(self.value, pd.DataFrame) or self.suffix is not None
+
+    @cached_property
+    def table(self) -> Table:
+        options = self.options
+        names = [*(options.endpoints or []), *weight_names(options)[:1], *self.header_names]
+        return read_table(self.value, options, self.notes, names, is_pairs=True)
+
+
+class Reader(ABC):
+    """One kind of source. Edges may come in any order and with repeats."""
+
+    holds: ClassVar[str | None] = None  # For a reader of many graphs, what they are.
+    reads_node_table: ClassVar[bool] = False  # Otherwise `data.nodes` is joined afterwards.
+
+    @abstractmethod
+    def matches(self, source: Source) -> bool: ...
+
+    @abstractmethod
+    def read(self, source: Source, options: DataConfig) -> Dataset: ...

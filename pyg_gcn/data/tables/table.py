@@ -1,0 +1,114 @@
+"""A table whose columns are found by name and parsed on demand."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pyg_gcn.config.schema import DataConfig
+from pyg_gcn.data.arrays import Array, Ints
+from pyg_gcn.data.tables.cells import Column, Spelling
+from pyg_gcn.data.tables.sniff import simplified
+from pyg_gcn.errors import InputError, suggestion
+
+
+def is_position(name: str) -> bool:
+    return bool(re.fullmatch(r"-?\d+", name))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pd.DataFrame  # Cells as they were found. The index holds row numbers, for messages.
+    origin: str
+    spelling: Spelling = Spelling()  # noqa: RUF009
+    has_header: bool = True
+    key: str | None = None  # The column of ids.
+
+    @classmethod
+    def without_columns(cls, count: int, origin: str) -> "Table":
+        return cls(pd.DataFrame(index=pd.RangeIndex(1, count + 1)), origin)
+
+    @classmethod
+    def from_records(
+        cls, records: Sequence[dict[Hashable, object]], origin: str, options: DataConfig
+    ) -> "Table":
+        """A row for each dict of attributes."""
+        frame = pd.DataFrame(list(records), index=pd.RangeIndex(1, len(records) + 1))
+        spelling = Spelling(options.decimal, options.dayfirst)
+        return cls(with_vectors_spread(frame.rename(columns=str)), origin, spelling)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    @cached_property
+    def _by_simplified_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self.names:
+            found[simplified(name)].append(name)
+        found.pop("", None)
+        return found
+
+    @cached_property
+    def _parsed(self) -> dict[str, Column]:
+        return {}
+
+    def find(self, name: str) -> str | None:
+        """The column with this name, in any letter case, or at this position."""
+        if name in self.frame.columns:
+            return name
+        if is_position(name):
+            is_inside = -len(self.names) <= int(name) < len(self.names)
+            return self.names[int(name)] if is_inside else None
+        matches = self._by_simplified_name.get(simplified(name), [])
+        return matches[0] if len(matches) == 1 else None
+
+    def column(self, name: str, purpose: str = "") -> Column:
+        """``purpose`` tells a user who is missing this column why it was asked for."""
+        found = self.find(name)
+        if found is None:
+            hint = suggestion(name, self.names) if self.names else "Give a table as data.nodes"
+            reason = f" ({purpose})" if purpose else ""
+            raise InputError(f"{self.origin} has no column {name!r}{reason}. {hint}")
+        if found not in self._parsed:
+            self._parsed[found] = Column(self.frame[found], found, self.origin, self.spelling)
+        return self._parsed[found]
+
+    def take(self, rows: Ints) -> "Table":
+        """These rows, with an empty one for each -1."""
+        frame = self.frame.reset_index(drop=True).reindex(rows)
+        frame.index = np.append(self.frame.index, 0)[rows]
+        return replace(self, frame=frame)
+
+    def without(self, *names: str) -> "Table":
+        return replace(self, frame=self.frame.drop(columns=list(names)))
+
+    def with_columns(self, columns: dict[str, Array]) -> "Table":
+        return self.beside(replace(self, frame=pd.DataFrame(columns, self.frame.index)))
+
+    def beside(self, other: "Table") -> "Table":
+        """Both tables' columns, row by row. ``other`` wins where names collide."""
+        kept = self.frame.drop(columns=other.names, errors="ignore").set_axis(other.frame.index)
+        return replace(other, frame=pd.concat([kept, other.frame], axis=1))
+
+
+def with_vectors_spread(frame: pd.DataFrame, skip: Collection[str] = ()) -> pd.DataFrame:
+    """A column of lists or arrays becomes ``name[0]``, ``name[1]`` and so on."""
+    for name in frame.columns[frame.dtypes == np.dtype(object)].difference(list(skip)):
+        cells = frame[[name]].iloc[:, 0].reset_index(drop=True).dropna()
+        is_vectors = all(isinstance(cell, (list, tuple)) or np.ndim(cell) == 1 for cell in cells)
+        if cells.empty or not is_vectors:
+            continue
+        vectors = [cell.tolist() if hasattr(cell, "tolist") else list(cell) for cell in cells]
+        parts = pd.DataFrame(vectors, cells.index).reindex(range(len(frame))).set_axis(frame.index)
+        if all(dtype.kind in "iufb" for dtype in parts.dtypes):
+            parts = parts.add_prefix(f"{name}[").add_suffix("]")
+            frame = pd.concat([frame.drop(columns=name), parts], axis=1)
+    return frame

@@ -1,0 +1,113 @@
+"""Writes a finished job into its run folder."""
+
+import json
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pyg_gcn.config.load import to_yaml
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.tables.write import write_table
+from pyg_gcn.files import replacing
+from pyg_gcn.report import text
+from pyg_gcn.report.findings import Findings
+from pyg_gcn.run import names
+from pyg_gcn.run.folder import RunFolder
+from pyg_gcn.run.model_file import Member, SavedModel, model_settings
+from pyg_gcn.training.fit.graph import forget_matrices
+from pyg_gcn.training.job import Job
+from pyg_gcn.training.score import results as gather
+from pyg_gcn.training.score.metrics import Scores
+from pyg_gcn.training.score.results import Kept, Result
+from pyg_gcn.training.score.verdict import verdict
+from pyg_gcn.training.search.tuning import trials_table
+
+log = logging.getLogger(__name__)
+
+
+class SavedRun(NamedTuple):
+    config: Config
+    metrics: Scores
+    model: SavedModel
+
+
+def save(
+    folder: RunFolder, job: Job, dataset: Dataset, results: Sequence[Result], summary: list[str]
+) -> SavedRun:
+    """The model and the scores are in place before anything is drawn."""
+    forget_matrices()
+    first, config = results[0], gather.resolved_config(results)
+    assert first.kept is not None
+    model = _saved_model(job, config, dataset, first.kept, list(folder.planned))
+    metrics = {"data": _counts(dataset, first.kept), **gather.gathered_scores(results)}
+    table = gather.predictions(first.kept.table, results)
+    with folder.replacing_run() as staged:
+        (staged / names.CONFIG).write_text(to_yaml(config), "utf-8")
+        (staged / names.MODEL).write_bytes(model.to_bytes())
+        (staged / names.METRICS).write_text(json.dumps(metrics, indent=1) + "\n", "utf-8")
+        write_table(table, staged / names.PREDICTIONS)
+        write_table(first.kept.embeddings, staged / names.EMBEDDINGS)
+        write_table(gather.history(results), staged / names.HISTORY)
+        if names.TRIALS in folder.planned:
+            trials_table(job.checkpoints.load_trials(0)).to_csv(staged / names.TRIALS)
+
+    model_line = text.model_line(config.model, is_custom=job.factory is not None)
+    outcome = verdict(first.headline, metrics["test"], metrics["baselines"])
+    log.info("\n".join([model_line, *text.score_lines(metrics)]))
+    if outcome.sentence:
+        log.log(logging.INFO if outcome.is_good else logging.WARNING, outcome.sentence)
+    if config.pictures:
+        findings = Findings(
+            config=config,
+            task=job.task,
+            objective=model.objective,
+            dataset=dataset,
+            table=table,
+            embeddings=first.kept.embeddings,
+            metrics=metrics,
+            progress=[result.progress for result in results],
+            criterion=first.criterion,
+            summary=[*summary, model_line],
+            verdict=outcome,
+        )
+        _draw(findings, folder)
+    return SavedRun(config, metrics, model)
+
+
+def _saved_model(
+    job: Job, config: Config, dataset: Dataset, kept: Kept, files: list[str]
+) -> SavedModel:
+    members = []
+    for network in kept.model.members:
+        weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+        members.append(Member(config.model, weights, is_custom=job.factory is not None))
+    return SavedModel(
+        model_settings(config),
+        members,
+        list(kept.model.encoders),
+        kept.model.objective,
+        job.task.saved_split(dataset, kept.split, kept.model),
+        files,
+    )
+
+
+def _counts(dataset: Dataset, kept: Kept) -> dict[str, int]:
+    counts = {
+        "nodes": dataset.num_nodes,
+        "edges": dataset.num_edges,
+        "features": sum(encoder.width for encoder in kept.model.encoders),
+        "classes": len(kept.split.labels.classes),
+    }
+    return counts if dataset.graphs is None else counts | {"graphs": len(dataset.graphs)}
+
+
+def _draw(findings: Findings, folder: RunFolder) -> None:
+    try:
+        from pyg_gcn.report import page  # matplotlib takes a while to load.
+
+        for name, content in page.render(findings).items():
+            with replacing(folder.path / name) as path:
+                path.write_bytes(content)
+    except Exception as error:
+        log.warning("The run is saved, but its pictures could not be drawn: %r", error)

@@ -1,0 +1,61 @@
+"""The part of a network that passes messages, and what it is fed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from pyg_gcn.data.arrays import Ints
+from pyg_gcn.nn import LayerInput
+from pyg_gcn.ops import Adjacency, Normalization
+from pyg_gcn.training.fit.graph import EncodedGraph
+
+
+@dataclass(frozen=True)
+class Batch:
+    x: Tensor | Adjacency | LayerInput
+    blocks: Sequence[Adjacency]  # One for each layer.
+    rows: Tensor | None = None  # The wanted outputs, where the blocks give more.
+    index: Tensor | None = None  # For the head: each node's graph, or pairs of nodes.
+    num_examples: int | None = None
+
+
+class Backbone(torch.nn.Module, ABC):
+    """Gives each node a vector."""
+
+    rule: Normalization
+    num_blocks: int
+
+    def forward(self, batch: Batch) -> Tensor:
+        h = self.on_blocks(batch)
+        return h if batch.rows is None else h.index_select(0, batch.rows)
+
+    @abstractmethod
+    def on_blocks(self, batch: Batch) -> Tensor: ...
+
+    @abstractmethod
+    def on_edges(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
+        """The same for a whole graph, as PyG holds it."""
+
+    def inputs(self, graph: EncodedGraph, nodes: Ints | None) -> Tensor | Adjacency:
+        return graph.x(nodes)
+
+    @abstractmethod
+    def exact_batch(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
+        """A batch with the outputs of ``nodes``, or of all, that can serve in every epoch."""
+
+    @abstractmethod
+    def sampled_batch(
+        self, graph: EncodedGraph, nodes: Ints, fanouts: Sequence[int] | None, random: Generator
+    ) -> Batch: ...
+
+    @abstractmethod
+    def infer(self, graph: EncodedGraph) -> tuple[Tensor, Tensor]:
+        """Every node's embedding, and its output."""
+
+    @abstractmethod
+    def first_parameters(self) -> list[Tensor]:
+        """Those of the first layer."""

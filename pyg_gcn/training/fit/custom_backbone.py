@@ -1,0 +1,91 @@
+"""A user's own module as a backbone. It always sees whole graphs, as PyG holds them."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from pyg_gcn import ops
+from pyg_gcn.data.arrays import Ints
+from pyg_gcn.errors import InputError
+from pyg_gcn.ops import Adjacency
+from pyg_gcn.training.fit.backbone import Backbone, Batch
+from pyg_gcn.training.fit.graph import EncodedGraph
+
+# Takes `in_channels` and `out_channels`, and gives a module that takes `x` and `edge_index`.
+ModelFactory = Callable[[int, int], torch.nn.Module]
+
+MAX_DENSE_VALUES = 1 << 28
+
+# A layer that caches its graph knows it again only if it gets the same tensors.
+_edge_lists: WeakKeyDictionary[Adjacency, tuple[Tensor, Tensor | None]] = WeakKeyDictionary()
+
+
+class CustomBackbone(Backbone):
+    rule = ops.AS_IT_IS
+    num_blocks = 1
+
+    def __init__(self, factory: ModelFactory, features: int, outputs: int) -> None:
+        super().__init__()
+        module = None if isinstance(factory, torch.nn.Module) else factory(features, outputs)
+        if not isinstance(module, torch.nn.Module):
+            raise InputError(
+                "Expected model to be a function that takes in_channels and out_channels, and "
+                "returns a new torch module"
+            )
+        self.module, self.outputs = module, outputs
+        self.takes_weights = "edge_weight" in inspect.signature(module.forward).parameters
+
+    def on_blocks(self, batch: Batch) -> Tensor:
+        (block,) = batch.blocks
+        if block not in _edge_lists:
+            is_weighted = bool((block.value != 1).any())
+            _edge_lists[block] = block.edge_index(), block.value if is_weighted else None
+        assert isinstance(batch.x, Tensor)
+        return self.on_edges(batch.x, *_edge_lists[block])
+
+    def on_edges(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
+        if self.takes_weights and edge_weight is not None:
+            out = self.module(x, edge_index, edge_weight=edge_weight)
+        else:
+            out = self.module(x, edge_index)
+        expected = [x.size(0), self.outputs]
+        found = list(out.shape) if isinstance(out, Tensor) else type(out).__name__
+        if found != expected:
+            raise InputError(
+                f"Expected the model to return out_channels values per node, {expected}, found "
+                f"{found}"
+            )
+        return out
+
+    def inputs(self, graph: EncodedGraph, nodes: Ints | None) -> Tensor:
+        x = graph.x(nodes)
+        if isinstance(x, Tensor):
+            return x
+        if x.shape[0] * x.shape[1] > MAX_DENSE_VALUES:
+            raise InputError(
+                f"Your own model gets dense features, and {list(x.shape)} is past the limit of "
+                f"{MAX_DENSE_VALUES:,} values. Name narrower ones in data.features"
+            )
+        return x.to_dense()
+
+    def exact_batch(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
+        rows = None if nodes is None else torch.from_numpy(nodes).to(graph.device)
+        return Batch(self.inputs(graph, None), [graph.matrix(self.rule).to(graph.device)], rows)
+
+    def sampled_batch(
+        self, graph: EncodedGraph, nodes: Ints, fanouts: Sequence[int] | None, random: Generator
+    ) -> Batch:
+        raise InputError(
+            "Your own model trains on whole graphs. Remove train.batch_size and train.neighbors"
+        )
+
+    def infer(self, graph: EncodedGraph) -> tuple[Tensor, Tensor]:
+        out = self(self.exact_batch(graph, None, training=False))
+        return out, out
+
+    def first_parameters(self) -> list[Tensor]:
+        raise InputError("train.decay_layers=first cannot tell your model's first layer. Use all")

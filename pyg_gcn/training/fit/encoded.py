@@ -1,0 +1,48 @@
+"""One split as training may see it. It holds no test label and no held-out edge."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from numpy.random import Generator
+
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.arrays import Array, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.edges import Edges
+from pyg_gcn.data.encode.encoding import Encoding
+from pyg_gcn.training.fit.distributed import pick_device
+from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.fit.network import Head
+from pyg_gcn.training.fit.objectives.objective import Objective
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    is_fixed: ClassVar[bool] = True  # Whether every epoch has the same ones.
+    items: Ints
+    y: Array
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def for_epoch(self, random: Generator) -> "Examples":
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    encoding: Encoding
+    edges: Edges
+    head: type[Head]
+    objective: Objective
+    train: Examples
+    val: Examples
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.encoding.dataset
+
+    def graph(self, config: Config) -> EncodedGraph:
+        """With the features that this recipe names."""
+        features = self.encoding.features(config.data)
+        return EncodedGraph(features, self.edges, pick_device(config.train.device))

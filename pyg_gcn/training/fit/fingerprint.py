@@ -1,0 +1,60 @@
+"""Identifies the settings and the data that a checkpoint belongs to."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xxhash
+
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.arrays import Array
+from pyg_gcn.data.dataset import Dataset, Entities
+from pyg_gcn.data.tables.cells import as_text
+
+_BYTES_PER_CHUNK = 1 << 26
+
+
+def fingerprint(config: Config, dataset: Dataset, command: str) -> str:
+    # A key that is set, even to its default, is one that a search leaves alone.
+    settings = config.model_dump(
+        exclude_unset=True,
+        exclude={
+            "out": True,
+            "pictures": True,
+            "baselines": True,
+            "train": {"checkpoint_seconds", "device"},
+        },
+    )
+    settings = {key: value for key, value in settings.items() if value != {}}
+    names = [table.columns.names for table in (dataset.nodes, dataset.entities)]
+    digest = xxhash.xxh3_128(json.dumps([command, settings, names], sort_keys=True).encode())
+    for array in _arrays(dataset):
+        if array is not None and array.size:
+            step = max(1, _BYTES_PER_CHUNK * len(array) // array.nbytes)  # It may be on disk.
+            for start in range(0, len(array), step):
+                digest.update(np.ascontiguousarray(array[start : start + step]).data)
+    return digest.hexdigest()
+
+
+def _arrays(dataset: Dataset) -> Iterator[Array | None]:
+    nodes = dataset.nodes
+    yield from (dataset.edges.pairs, dataset.edges.weight, nodes.graph, nodes.masks)
+    yield nodes.hashes.exact
+    yield from _cells(nodes)
+    if dataset.graphs is not None:
+        yield from _cells(dataset.graphs)
+    for matrix in nodes.matrices:
+        yield matrix.rows
+        if isinstance(matrix.values, np.ndarray):
+            yield matrix.values
+        else:
+            yield from (matrix.values.data, matrix.values.indices, matrix.values.indptr)
+
+
+def _cells(entities: Entities) -> Iterator[Array]:
+    for _, cells in entities.columns.frame.items():
+        if cells.dtype == object:
+            # Any other object may be spelled with its address, which no other process shares.
+            cells = as_text(cells).str.replace(r" at 0x[0-9a-fA-F]+", "", regex=True)
+        yield pd.util.hash_pandas_object(cells, index=False).to_numpy()

@@ -1,0 +1,91 @@
+"""Our own GCN as a backbone. It computes only what can reach the wanted outputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from pyg_gcn import ops
+from pyg_gcn.config.schema import ModelConfig
+from pyg_gcn.data.arrays import Ints
+from pyg_gcn.nn import GCN, Aggregated
+from pyg_gcn.training.fit.backbone import Backbone, Batch
+from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.score.inference import infer_in_chunks
+
+
+class GCNBackbone(Backbone):
+    """With ``outputs=None``, whole blocks and nothing after them."""
+
+    def __init__(self, options: ModelConfig, features: int, outputs: int | None) -> None:
+        super().__init__()
+        self.options = options
+        self.rule = ops.Normalization(options.normalization)
+        self.num_blocks = options.layers
+        self.gcn = GCN(
+            features,
+            options.hidden,
+            options.layers,
+            outputs,
+            options.dropout,
+            norm=options.norm and f"{options.norm}_norm",
+            norm_kwargs={"mode": "node"} if options.norm == "layer" else None,
+            jk="last" if options.head or outputs is None else None,
+            residual=options.residual,
+            input_dropout=options.input_dropout,
+            normalization=options.normalization,
+        )
+        if outputs is None:
+            del self.gcn.lin
+
+    def on_blocks(self, batch: Batch) -> Tensor:
+        return self.gcn.forward_blocks(batch.x, batch.blocks)
+
+    def on_edges(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
+        return self.gcn(x, edge_index, edge_weight)
+
+    def sampled_batch(
+        self,
+        graph: EncodedGraph,
+        nodes: Ints | None,
+        fanouts: Sequence[int] | None = None,
+        random: Generator | None = None,
+    ) -> Batch:
+        rows = None if nodes is None else torch.from_numpy(nodes).long()
+        fanouts = fanouts or [ops.ALL_NEIGHBOURS] * self.num_blocks
+        needed, blocks = ops.neighbourhood(graph.matrix(self.rule), rows, fanouts, random)
+        moved = {block: block.to(graph.device) for block in set(blocks)}
+        x = graph.x(None if needed is None else needed.numpy())
+        return Batch(x, [moved[block] for block in blocks])
+
+    def exact_batch(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
+        if nodes is not None and training and self.options.norm == "batch":
+            batch = self._cut_after_last_norm(graph, torch.from_numpy(nodes))
+        else:
+            batch = self.sampled_batch(graph, nodes)
+        is_constant = not (training and self.options.input_dropout)
+        if not is_constant or not isinstance(batch.x, Tensor):
+            return batch
+        product = ops.spmm(batch.blocks[0], batch.x)
+        return replace(batch, x=Aggregated(product, batch.x if self.options.residual else None))
+
+    def _cut_after_last_norm(self, graph: EncodedGraph, rows: Tensor) -> Batch:
+        """Batch norm's statistics span all nodes."""
+        batch = self.sampled_batch(graph, None)
+        if self.options.head:
+            return replace(batch, rows=rows.to(graph.device))
+        last = graph.matrix(self.rule).select_rows(rows).to(graph.device)
+        return replace(batch, blocks=[*batch.blocks[:-1], last])
+
+    def infer(self, graph: EncodedGraph) -> tuple[Tensor, Tensor]:
+        return infer_in_chunks(self.gcn, graph, graph.matrix(self.rule))
+
+    def first_parameters(self) -> list[Tensor]:
+        return [*self.gcn.convs[0].parameters(), *self.gcn.first_weights()]
+
+    def store_for_sparse_features(self) -> None:
+        """The sparse product reads a row per feature. Stored so, no step has to transpose them."""
+        for weight in self.gcn.first_weights():
+            weight.data = weight.data.t().contiguous().t()

@@ -1,0 +1,90 @@
+"""Examples that are whole graphs."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
+from pyg_gcn.data.arrays import Ints, runs_of_cost
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.nn import MaxReadout, MeanReadout, SumReadout
+from pyg_gcn.training.fit.backbone import Batch
+from pyg_gcn.training.fit.network import Batcher, Head, Inference
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+_READOUTS = {"sum": SumReadout, "mean": MeanReadout, "max": MaxReadout}
+_BATCH_SIZE = 128
+_NODES_PER_EVALUATION = 8000
+
+
+class GraphBatcher(Batcher):
+    def mini_batch(self, examples: Ints, fanouts: list[int] | None, random: Generator) -> Batch:
+        return self.full_batch(examples)
+
+    def full_batch(self, examples: Ints) -> Batch:
+        """Slices the graphs out of the matrix that holds them all, with nothing to sort."""
+        graph, backbone, starts = self.graph, self.backbone, self.graph.dataset.graph_starts
+        first, last = starts[examples], starts[examples + 1]
+        block, nodes = graph.matrix(backbone.rule).diagonal_blocks(first, last)
+        owners = torch.from_numpy(np.arange(len(examples)).repeat(last - first))
+        return Batch(
+            backbone.inputs(graph, nodes),
+            [block.to(graph.device)] * backbone.num_blocks,
+            index=owners.to(graph.device),
+            num_examples=len(examples),
+        )
+
+    def _in_groups(self, examples: Ints) -> list[Ints]:
+        sizes = np.diff(self.graph.dataset.graph_starts)[examples]
+        return [examples[run] for run in runs_of_cost(sizes, _NODES_PER_EVALUATION)]
+
+    def validator(self, examples: Ints, *, is_full_batch: bool) -> Callable[[], Tensor]:
+        batches = [self.full_batch(group) for group in self._in_groups(examples)]
+        return lambda: torch.cat([self.network(batch) for batch in batches])
+
+    def infer(self, examples: Ints) -> Inference:
+        """A graph without nodes gets NaN."""
+        head, sizes = self.network.head, np.diff(self.graph.dataset.graph_starts)
+        assert isinstance(head, GraphHead)
+        vectors = torch.full((len(sizes), head.linear.in_features), torch.nan, dtype=torch.float32)
+        for group in self._in_groups(np.flatnonzero(sizes)):
+            batch = self.full_batch(group)
+            vectors[group] = head.readout(self.backbone(batch), batch.index, len(group)).cpu()
+        return Inference(vectors, head.linear(vectors.to(self.graph.device)).cpu()[examples])
+
+
+class GraphHead(Head):
+    """A readout, then a linear predictor."""
+
+    batcher = GraphBatcher
+    samples_neighbours = False
+
+    def __init__(self, options: ModelConfig, width: int) -> None:
+        super().__init__(options, width)
+        self.readout = _READOUTS[options.readout](options.hidden)
+        self.linear = torch.nn.Linear(options.hidden, width)
+
+    @classmethod
+    def backbone_width(cls, options: ModelConfig, width: int) -> None:
+        return None
+
+    def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor:
+        return self.linear(self.readout(h, index, num_examples))
+
+    def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
+        return data.batch, len(data.ptr) - 1 if "ptr" in data else None
+
+    @classmethod
+    def batch_size(cls, options: TrainConfig) -> int:
+        return options.batch_size or _BATCH_SIZE
+
+    @classmethod
+    def nodes_per_layer(cls, dataset: Dataset, config: Config, degree: float) -> list[float]:
+        share = min(1, cls.batch_size(config.train) / len(dataset.entities))
+        return [share * dataset.num_nodes] * (config.model.layers + 1)

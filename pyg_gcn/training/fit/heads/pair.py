@@ -1,0 +1,84 @@
+"""Examples that are unordered pairs of nodes, a row for each."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from pyg_gcn.config.schema import Config, ModelConfig
+from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.nn.decoders import DotDecoder, MLPDecoder
+from pyg_gcn.training.fit.backbone import Batch
+from pyg_gcn.training.fit.network import Batcher, Head, Inference
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+_VALUES_PER_CHUNK = 1 << 22
+
+
+def score_pairs(head: torch.nn.Module, z: Tensor, pairs: Ints) -> Tensor:
+    chunks = torch.from_numpy(pairs).split(max(1, _VALUES_PER_CHUNK // z.size(1)))
+    return torch.cat([head(z, chunk.t().to(z.device), None).cpu() for chunk in chunks])
+
+
+class PairBatcher(Batcher):
+    def mini_batch(self, examples: Ints, fanouts: list[int] | None, random: Generator) -> Batch:
+        nodes, places = np.unique(examples, return_inverse=True)
+        batch = self.backbone.sampled_batch(self.graph, nodes, fanouts, random)
+        return self._with_pairs(batch, places.reshape(-1, 2))
+
+    def _with_pairs(self, batch: Batch, pairs: Ints) -> Batch:
+        return replace(batch, index=torch.from_numpy(pairs).t().to(self.graph.device))
+
+    @cached_property
+    def _whole_graph(self) -> Batch:
+        return self.backbone.exact_batch(self.graph, None, training=True)
+
+    def full_batch(self, examples: Ints) -> Batch:
+        return self._with_pairs(self._whole_graph, examples)
+
+    def validator(self, examples: Ints, *, is_full_batch: bool) -> Callable[[], Tensor]:
+        if not is_full_batch:
+            return lambda: self.infer(examples).outputs
+        return lambda: score_pairs(self.network.head, self.backbone(self._whole_graph), examples)
+
+    def infer(self, examples: Ints) -> Inference:
+        _, z = self.backbone.infer(self.graph)
+        return Inference(z.cpu(), score_pairs(self.network.head, z, examples))
+
+
+class PairHead(Head):
+    """Gives each pair one output."""
+
+    batcher = PairBatcher
+    example_shape = (2,)
+    nodes_per_example = 4  # An edge's ends, and a non-edge's.
+
+    def __init__(self, options: ModelConfig, width: int) -> None:
+        super().__init__(options, width)
+        self.decoder = DotDecoder() if options.decoder == "dot" else MLPDecoder(options.hidden)
+
+    @classmethod
+    def backbone_width(cls, options: ModelConfig, width: int) -> int:
+        return options.hidden
+
+    def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor:
+        return self.decoder(h, index)
+
+    def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
+        return data.get("edge_label_index", data.edge_index), None
+
+    @classmethod
+    def working_values(cls, dataset: Dataset, config: Config) -> float:
+        if config.model.decoder == "dot":
+            return 0
+        pairs = min(cls.batch_size(config.train) or math.inf, len(dataset.edges))
+        return 8 * pairs * config.model.hidden

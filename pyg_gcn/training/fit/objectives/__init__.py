@@ -1,0 +1,1 @@
+"""An objective for each kind of target."""

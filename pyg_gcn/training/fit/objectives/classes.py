@@ -1,0 +1,117 @@
+"""One class for each example."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from pyg_gcn.data.arrays import Array, Floats, Ints
+from pyg_gcn.data.labels import Labels
+from pyg_gcn.data.tables.cells import TEXT, folded
+from pyg_gcn.errors import InputError, listing
+from pyg_gcn.training.fit.objectives.objective import ProbabilityObjective, probability_columns
+from pyg_gcn.training.score import metrics
+from pyg_gcn.training.score.metrics import Measure, Scores
+
+MAX_CLASS_COLUMNS = 100
+LIKELIEST = 5  # Past that many classes, a table lists this many for each row.
+_IMBALANCED_BELOW = 0.3
+_MAX_RANKED_VALUES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Classes(ProbabilityObjective):
+    kind = labels_kind = "class"
+    classes: list[str]
+
+    @classmethod
+    def fit(cls, train: Labels, val: Labels) -> Self:
+        trained = np.unique(train.as_y())
+        if len(trained) < 2:
+            raise InputError(
+                f"data.target: the training rows of {listing(train.columns)} have the one class "
+                f"{train.classes[trained[0]]!r}, and at least two are needed"
+            )
+        return cls(train.columns, [train.classes[i] for i in np.union1d(trained, val.as_y())])
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    def encode(self, labels: Labels) -> Ints:
+        """Positions in ``classes``: -1 for a gap, and past the last for a new class."""
+        known = folded(pd.Index(self.classes, dtype=TEXT))
+        places = known.get_indexer(folded(pd.Index(labels.classes, dtype=TEXT)))
+        places[places < 0] = len(known) + np.arange((places < 0).sum())
+        return np.append(places, -1)[labels.as_y()]
+
+    def loss(self, out: Tensor, y: Tensor) -> Tensor:
+        if not out.is_cpu:  # The form below has no deterministic kernel on a GPU.
+            return F.cross_entropy(out, y)
+        # Torch's softmax is several times faster down a column than along a short row.
+        return F.cross_entropy(out.t().unsqueeze(0), y.unsqueeze(0))
+
+    def criterion(self, select: str, train_y: Array) -> str:
+        if select not in ("auto", "last"):
+            return select
+        is_skewed = self.width == 2 and abs(train_y.mean() - 0.5) > 0.5 - _IMBALANCED_BELOW
+        return "roc_auc" if is_skewed else "accuracy"
+
+    def validation_score(self, criterion: str, out: Tensor, y: Tensor) -> float | None:
+        if criterion == "accuracy":
+            return float((out.numpy().argmax(1) == y.numpy()).mean())
+        if criterion == "roc_auc":
+            return self._ranking_score(metrics.roc_auc, out.log_softmax(1).numpy(), y.numpy())
+        return None
+
+    def _ranking_score(self, measure: Measure, values: Floats, y: Ints) -> float | None:
+        """For two classes that of the second, and for more the mean of each against the rest."""
+        if self.width == 2:
+            return metrics.mean_over_columns(measure, values[:, 1:], (y == 1)[:, None])
+        rows = slice(None, None, 1 + values.size // _MAX_RANKED_VALUES)
+        is_member = y[rows, None] == np.arange(self.width)
+        return metrics.mean_over_columns(measure, values[rows], is_member)
+
+    def activate(self, out: Tensor) -> Tensor:
+        return (out / self.temperature).softmax(1)
+
+    def scores(self, estimates: Floats, y: Array) -> Scores:
+        guess, size = estimates.argmax(1), max(self.width, y.max() + 1)
+        hits, guessed, support = (np.bincount(v, minlength=size) for v in (y[guess == y], guess, y))
+        average_precision = None
+        if self.width == 2:
+            average_precision = self._ranking_score(metrics.average_precision, estimates, y)
+        return metrics.class_scores(
+            metrics.ClassCounts(self.classes, hits, guessed, support),
+            accuracy=float((guess == y).mean()),
+            roc_auc=self._ranking_score(metrics.roc_auc, estimates, y),
+            average_precision=average_precision,
+        )
+
+    def as_summable(self, y: Array) -> Floats:
+        return (y[:, None] == np.arange(self.width)).astype(np.float32)
+
+    def table(self, estimates: Floats, labels: Labels | None) -> pd.DataFrame:
+        names = pd.array(self.classes, dtype=TEXT)
+        if labels is None:
+            actual = pd.array([None] * len(estimates), dtype=TEXT)
+        else:
+            actual = pd.array([*labels.classes, None], dtype=TEXT)[labels.as_y()]
+        prediction, confidence = names[estimates.argmax(1)], estimates.max(1)
+        table = pd.DataFrame({"prediction": prediction, "confidence": confidence, "target": actual})
+        if self.width <= MAX_CLASS_COLUMNS:
+            return pd.concat([table, probability_columns(estimates, self.classes)], axis=1)
+        others = torch.from_numpy(estimates).clone()
+        others[np.arange(len(others)), estimates.argmax(1)] = -1
+        confidences, places = (t.numpy().T for t in others.topk(LIKELIEST - 1))
+        for rank, (place, confidence) in enumerate(zip(places, confidences, strict=True), 2):
+            table[f"prediction_{rank}"], table[f"confidence_{rank}"] = names[place], confidence
+        return table
+
+    def evidence(self, out: Tensor) -> Tensor:
+        is_best = torch.arange(len(out), device=out.device) == out.argmax()
+        return is_best.to(out.dtype) - out.masked_fill(is_best, -torch.inf).softmax(0)

@@ -1,0 +1,21 @@
+"""How a task states its recipes and its search space."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class Candidate(NamedTuple):
+    """The keys in which a recipe differs from the defaults."""
+
+    model: Mapping[str, Any]
+    train: Mapping[str, Any]
+    features: list[str] | None = None
+    scale: str | None = None
+
+
+class LogRange(NamedTuple):
+    low: float
+    high: float
+
+
+Space = Mapping[str, list[Any] | LogRange]  # By config key.

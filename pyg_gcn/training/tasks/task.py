@@ -1,0 +1,119 @@
+"""What a task is: all that depends on what gets a prediction."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import pandas as pd
+
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.arrays import Array, Floats, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.read.pairs import PairsLike
+from pyg_gcn.data.read.source import Shape
+from pyg_gcn.data.split.saved import SavedSplit
+from pyg_gcn.data.split.split import Split
+from pyg_gcn.errors import InputError
+from pyg_gcn.training.fit.encoded import Encoded
+from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.fit.network import Head
+from pyg_gcn.training.fit.objectives.objective import Objective
+from pyg_gcn.training.search.candidate import Candidate, Space
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    """A saved model, and the data that it is asked about."""
+
+    model: Model
+    saved_split: SavedSplit
+    dataset: Dataset
+    config: Config
+    is_own_data: bool
+
+
+class Request(NamedTuple):
+    """The arguments of ``Run.predict`` that narrow it."""
+
+    nodes: Iterable[Hashable] | None = None
+    pairs: PairsLike | None = None
+    top: int | None = None
+
+
+class Colouring(NamedTuple):
+    """What the picture of the embedding is coloured by."""
+
+    meaning: str
+    values: pd.Series  # One for each vector.
+    alike: Sequence[pd.Series] = ()  # Columns of other pictures that share the colours.
+
+
+class Task(ABC):
+    """An example is whatever gets a prediction: a node, a graph or a pair of nodes."""
+
+    name: ClassVar[str]
+    example: ClassVar[str]
+    shape: ClassVar[Shape]
+    head: ClassVar[type[Head]]
+    picture: ClassVar[str]  # One of `report.page.GRAPH_PICTURES`.
+    unusable_keys: ClassVar[Sequence[str]] = ()
+    can_explain: ClassVar[bool] = False
+
+    # The default search tries these, and without a search the first serves.
+    with_features: ClassVar[Mapping[str, Candidate]]
+    without_features: ClassVar[Mapping[str, Candidate]]
+    trial_epochs: ClassVar[int] = 100
+    space: ClassVar[Space] = {}  # What `tune` searches beyond the common keys.
+
+    def check(self, config: Config) -> None:
+        for key in self.unusable_keys:
+            section, name = key.split(".")
+            if getattr(getattr(config, section), name):
+                raise InputError(
+                    f"{key} does not apply to task={self.name}. Remove it, or set task"
+                )
+
+    @abstractmethod
+    def splits(self, dataset: Dataset, config: Config, notes: list[str]) -> Sequence[Split]:
+        """One for each run, or for each fold of each run."""
+
+    @abstractmethod
+    def encode(self, visible: Dataset, config: Config, split: Split) -> Encoded: ...
+
+    @abstractmethod
+    def baselines(
+        self, encoded: Encoded, config: Config, seed: int, examples: Ints
+    ) -> dict[str, Floats]:
+        """Simpler methods' estimates for these examples."""
+
+    @abstractmethod
+    def table(
+        self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
+    ) -> pd.DataFrame:
+        """predictions.csv: a row for each of ``split.reported``."""
+
+    @abstractmethod
+    def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit: ...
+
+    def describe_labels(self, split: Split) -> list[str]:
+        """Lines for the summary."""
+        return []
+
+    @abstractmethod
+    def answers(self, table: pd.DataFrame) -> pd.DataFrame:
+        """For the report: ``name, target, prediction, confidence`` of some rows of the table."""
+
+    @abstractmethod
+    def colouring(self, dataset: Dataset, table: pd.DataFrame) -> Colouring: ...
+
+    @abstractmethod
+    def predict(self, served: Served, request: Request) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def split_to_score(self, served: Served, *, all_rows: bool) -> tuple[Split, Ints]:
+        """A split whose test rows are to be scored, and the ``Part`` that each had in training."""
+
+    def data_fields(self, served: Served) -> dict[str, Array]:
+        """What ``Run.to_data`` gives beside the features and edges."""
+        return {}

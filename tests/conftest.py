@@ -6,6 +6,8 @@ import pytest
 import torch
 from hypothesis import settings
 
+from pyg_gcn.cli import main
+
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -47,3 +49,26 @@ def real_data():
     if not folder:
         pytest.skip("PYG_GCN_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs the command line in `tmp_path`, checks its exit code, and gives what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, code=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed.out + printed.err
+
+    return command
+
+
+@pytest.fixture
+def sparse_features(monkeypatch):
+    """Keeps any features sparse."""
+    monkeypatch.setattr("pyg_gcn.data.encode.features._MIN_SPARSE_WIDTH", 0)
+    monkeypatch.setattr("pyg_gcn.data.encode.features._MAX_SPARSE_DENSITY", 2)

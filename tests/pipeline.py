@@ -1,8 +1,15 @@
 """Small jobs that several test files train."""
 
+import contextlib
+import itertools
+
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pytest
+import torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch_geometric.data import Data
 
 QUICK = {"pictures": False, "baselines": False, "model": {"hidden": 16}, "train": {"epochs": 30}}
 
@@ -59,3 +66,61 @@ def shapes(count=60):
             shape=("cycle", "star")[i % 2], size=len(graph) + 0.5, edges=graph.size() / 2
         )
     return graphs
+
+
+def people_tables(edges=None, nodes=None):
+    """The same, for `data=`."""
+    defaults = people()
+    return {
+        "source": defaults[0] if edges is None else edges,
+        "nodes": defaults[1] if nodes is None else nodes,
+    }
+
+
+def noise(labels, width=8, **fields):
+    """A random graph with random features, on which nothing can be learned."""
+    generator, count = torch.Generator().manual_seed(0), len(labels)
+    pairs = torch.randint(count, (2, 3 * count), generator=generator)
+    return Data(torch.rand(count, width, generator=generator), pairs, y=labels, **fields)
+
+
+def contents(folder):
+    """The bytes of each file in a folder, at any depth."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@contextlib.contextmanager
+def at_step(number, action):
+    """Calls `action` once, before that step of any optimiser."""
+    steps = itertools.count(1)
+    hook = register_optimizer_step_pre_hook(lambda *_: action() if next(steps) == number else None)
+    with hook:
+        yield
+
+
+def interrupt(step, fit, *arguments, **options):
+    """Starts `fit`, and presses Ctrl-C before that step."""
+
+    def press():
+        raise KeyboardInterrupt
+
+    with at_step(step, press), pytest.raises(KeyboardInterrupt):
+        fit(*arguments, **options)
+
+
+def long_job(tmp_path, name, **options):
+    """In sampled batches, with a checkpoint after each epoch."""
+    train = {
+        "epochs": 6,
+        "batch_size": 35,
+        "neighbors": [3, 3],
+        "checkpoint_seconds": 0,
+        "device": "cpu",
+        "schedule": "cosine",
+    }
+    return job(
+        tmp_path / name,
+        **{"data": people_files(tmp_path), "runs": 2, "model": {"norm": "batch"}, "train": train}
+        | options,
+    )

@@ -1,6 +1,7 @@
 """Whole commands, with their pictures and reports."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,25 +11,10 @@ import pandas as pd
 import pytest
 
 from pyg_gcn import train
-from pyg_gcn.cli import main
 from tests.pipeline import job, people, people_files, shapes
 
 KARATE = str(Path(__file__).parents[1] / "configs/karate.yaml")
 PICTURES = {"graph.png", "embedding.png", "curves.png", "report.html"}
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments, code=0):
-        with pytest.raises(SystemExit) as stop:
-            main(list(arguments))
-        printed = capsys.readouterr()
-        assert stop.value.code == code, printed.err
-        return printed.out + printed.err
-
-    return command
 
 
 def test_karate_from_start_to_end(command):
@@ -125,3 +111,27 @@ def test_the_walkthrough_checks_itself(tmp_path):
     )
     assert "After layer 2, node 0 depends on nodes [0, 1, 2]." in printed
     assert (tmp_path / "walkthrough.png").exists()
+
+
+def with_awkward_names(folder):
+    names = {"p1": "\x1b[2J好", "red": "\x1b]0;好\x07"}
+    data = people_files(folder, *(frame.replace(names) for frame in people()))
+    train(job(folder / "run", data=data, train={"epochs": 1}))
+    return names["p1"]
+
+
+def test_escape_codes_are_printed_as_text(command, tmp_path):
+    printed = command("explain", "run", "--node", with_awkward_names(tmp_path))
+    printed += command("evaluate", "run", "data.source=\x1b[2J.csv", code=2)
+    assert "\\x1b[2J好" in printed
+    assert not {"\x1b", "\x07"} & set(printed)
+
+
+def test_output_in_an_old_windows_encoding(tmp_path):
+    with_awkward_names(tmp_path)
+    command = [sys.executable, "-m", "pyg_gcn", "inspect", tmp_path / "run/config.yaml"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert b"\\u597d" in done.stdout

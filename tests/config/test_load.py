@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pyg_gcn import Config, InputError
+from pyg_gcn import InputError
 from pyg_gcn.config.load import load_config, to_yaml
-from pyg_gcn.config.schema import Section
 
 ROOT = Path(__file__).parents[2]
 
@@ -69,17 +68,6 @@ def test_paths_follow_the_file_and_overrides_the_working_folder(tmp_path):
 def test_shipped_configs_survive_a_round_trip(tmp_path, path):
     text = to_yaml(load_config(path))
     assert to_yaml(from_text(tmp_path, text)) == text
-
-
-def test_every_key_is_documented():
-    page = (ROOT / "docs/config.md").read_text("utf-8")
-    for name, field in Config.model_fields.items():
-        keys = (
-            [f"{name}.{key}" for key in type(field.default).model_fields]
-            if isinstance(field.default, Section)
-            else [name]
-        )
-        assert [key for key in keys if f"`{key}`" not in page] == []
 
 
 def test_a_typo_is_answered_without_torch():

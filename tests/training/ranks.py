@@ -1,4 +1,4 @@
-"""One of two workers, started by test_scaling.py."""
+"""One of two workers, started by fit/test_distributed.py."""
 
 import os
 import signal

@@ -2,7 +2,9 @@
 
 import math
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import torch.nn.functional as F
@@ -13,7 +15,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 
 from pyg_gcn import train
-from tests.pipeline import job
+from tests.pipeline import job, shapes
 
 
 def noisy_graph(nodes=80):
@@ -93,3 +95,39 @@ def test_run_i_uses_the_sets_split_i(tmp_path):
     runs = train(config, ["train.epochs=1"]).metrics["runs"]
     supports = [sum(row["support"] for row in run["test"]["per_class"].values()) for run in runs]
     assert supports == tested.tolist()
+
+
+def test_on_epoch_gets_the_rows_of_the_history(tmp_path):
+    rows, options = [], {"epochs": 25, "select": "loss", "lr": 0.05}
+    config = job(tmp_path, runs=2, model=None, train=options)  # With a search, which it is spared.
+    run = train(config, data=noisy_graph(), on_epoch=rows.append)
+    history = pd.read_csv(run.path / "history.csv")
+    assert list(history) == ["run", "epoch", "train_loss", "val_loss", "val_score"]
+    assert_frame_equal(pd.DataFrame(rows), history)
+    assert history["epoch"].tolist() == [*range(1, 26)] * 2
+    best = history.loc[history.groupby("run")["val_loss"].idxmin(), "epoch"]
+    assert best.tolist() == [each["epoch"] for each in run.metrics["runs"]]
+
+
+def test_jobs_with_other_seeds_share_no_run(tmp_path):
+    found = []
+    for seed in (0, 1):
+        config = job(tmp_path / str(seed), seed=seed, runs=3, train={"epochs": 2})
+        found += [
+            run["test"]["roc_auc"] for run in train(config, data=noisy_graph()).metrics["runs"]
+        ]
+    assert len(set(found)) == 6
+
+
+@pytest.mark.parametrize("task", ["node", "graph", "link"])
+def test_a_default_type_of_float64_works(tmp_path, task):
+    graphs = {"node": noisy_graph(), "graph": shapes(), "link": nx.karate_club_graph()}
+    data = {"target": "size"} if task == "graph" else {}
+    config = job(tmp_path, task=task, data=data, baselines=True, train={"epochs": 2})
+    torch.set_default_dtype(torch.float64)
+    try:
+        run = train(config, data=graphs[task])
+        scores = run.evaluate()["test"]
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert scores == run.metrics["runs"][0]["test"] == run.evaluate()["test"]

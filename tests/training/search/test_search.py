@@ -6,9 +6,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from pyg_gcn import train, tune
-from tests.pipeline import job, people_files
+from tests.pipeline import job, people, people_files
 
 SEARCH = {"data": {"target": "y"}, "train": {"epochs": 40}, "pictures": False, "baselines": False}
 
@@ -55,3 +56,26 @@ def test_tune_keeps_the_best_trial(tmp_path, target):
         run.config.model.layers,
         run.config.model.dropout,
     )
+
+
+def test_an_edit_to_a_saved_config_reaches_every_run(tmp_path):
+    data = people_files(tmp_path, nodes=people()[1].assign(hint=lambda t: t.salary))
+    data["features"] = ["remote", "hint"]
+    config = job(tmp_path / "first", data=data, runs=3, model=None, train={"epochs": 4})
+    path = tune(config, trials=3).path / "config.yaml"
+    saved = yaml.safe_load(path.read_text())
+    assert saved["later_runs"]
+    saved["data"]["features"].remove("hint")
+    path.write_text(yaml.safe_dump(saved))
+    people_files(tmp_path)  # Without the column, so that a run that still used it would fail.
+    second = train(path, [f"out={tmp_path / 'second'}"])
+    assert (len(second.metrics["runs"]), second.config.later_runs) == (3, [])
+
+
+def test_each_split_gets_a_search_of_its_own(tmp_path, caplog):
+    caplog.set_level("INFO")
+    config = job(tmp_path / "run", data=people_files(tmp_path), model=None, train={"epochs": 1})
+    train(config, ["runs=2"])
+    assert caplog.text.count("the best on validation") == 2
+    train(config, ["runs=2", "split.column=part"], force=True)
+    assert caplog.text.count("the best on validation") == 3

@@ -192,6 +192,10 @@ def test_links_in_sampled_batches(tmp_path):
 
 
 def test_the_wrong_task_is_named(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'link'"):
+        train(job(tmp_path, task="links"), data=shapes(4))
+    with pytest.raises(InputError, match=r"split\.folds does not apply to task=link"):
+        train(job(tmp_path, task="link", split={"folds": 3}), data=shapes(4))
     with pytest.raises(InputError, match="task=graph"):
         train(job(tmp_path), data=shapes(4))
     with pytest.raises(InputError, match="no column 'graph'"):

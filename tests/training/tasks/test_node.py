@@ -13,7 +13,7 @@ from torch_geometric.transforms import ToSparseTensor
 
 from pyg_gcn import InputError, from_networkx, inspect, load, train
 from pyg_gcn.training.fit import memory
-from tests.pipeline import job, people, people_files
+from tests.pipeline import job, people, people_files, people_tables
 
 
 @pytest.fixture(scope="module")
@@ -25,26 +25,18 @@ def moved_run(tmp_path_factory):
     return load((folder / "first").rename(folder / "second"))
 
 
-def tables(edges=None, nodes=None):
-    defaults = people()
-    return {
-        "source": defaults[0] if edges is None else edges,
-        "nodes": defaults[1] if nodes is None else nodes,
-    }
-
-
 def test_predict_repeats_the_run_in_any_row_and_column_order(moved_run):
     written = pd.read_csv(moved_run.path / "predictions.csv", index_col="id")
     edges, nodes = (frame.sample(frac=1, random_state=0).iloc[:, ::-1] for frame in people())
     assert list(written)[:5] == ["prediction", "confidence", "split", "target", "p_blue"]
     assert_frame_equal(
-        moved_run.predict(tables(edges, nodes)),
+        moved_run.predict(people_tables(edges, nodes)),
         written,
         check_dtype=False,
         check_index_type=False,
         atol=1e-6,
     )
-    assert moved_run.evaluate(tables())["test"] == moved_run.metrics["runs"][0]["test"]
+    assert moved_run.evaluate(people_tables())["test"] == moved_run.metrics["runs"][0]["test"]
     assert moved_run.metrics["test"]["accuracy"] > 0.8
 
 
@@ -52,10 +44,10 @@ def test_a_grown_graph(moved_run):
     edges, nodes = people()
     edges.loc[len(edges)], edges.loc[len(edges) + 1] = ["new", "p1"], ["unlisted", "p1"]
     nodes.loc[len(nodes)] = {"id": "new", "city": "Kyiv", "team": "purple"}
-    found = moved_run.predict(tables(edges, nodes.drop(columns="team")))
+    found = moved_run.predict(people_tables(edges, nodes.drop(columns="team")))
     assert found["prediction"].notna().all()
     assert {"new", "unlisted"} <= set(found.index)
-    assert moved_run.evaluate(tables(edges, nodes))["data"] == {"scored": 25, "left_out": 96}
+    assert moved_run.evaluate(people_tables(edges, nodes))["data"] == {"scored": 25, "left_out": 96}
 
 
 def test_a_model_says_why_it_cannot_serve(moved_run, tmp_path):
@@ -64,7 +56,7 @@ def test_a_model_says_why_it_cannot_serve(moved_run, tmp_path):
     with pytest.raises(InputError, match="no column 'age'"):
         moved_run.predict(people()[0])
     with pytest.raises(InputError, match="train again"):
-        moved_run.predict(tables(), ["model.hidden=3"])
+        moved_run.predict(people_tables(), ["model.hidden=3"])
     copy = shutil.copytree(moved_run.path, tmp_path / "copy")
     content = (copy / "model.safetensors").read_bytes()
     for damaged in (content[:200], content[:-9] + b"123456789"):
@@ -103,7 +95,7 @@ def test_numbers_are_in_the_users_units(tmp_path):
         "baselines": True,
         "model": {"residual": True, "dropout": 0},
     }
-    run = train(job(tmp_path, **options, train={"epochs": 80}), data=tables())
+    run = train(job(tmp_path, **options, train={"epochs": 80}), data=people_tables())
     tested = run.predict().query("split == 'test'")
     assert run.metrics["test"]["rmse"] == pytest.approx(
         np.sqrt(((tested.prediction - tested.target) ** 2).mean()), rel=1e-4
@@ -124,7 +116,7 @@ def test_several_yes_no_targets_with_gaps(tmp_path):
             baselines=True,
             train={"epochs": 60},
         ),
-        data=tables(nodes=nodes),
+        data=people_tables(nodes=nodes),
     )
     assert run.metrics["test"]["roc_auc"] > 0.9
     assert run.predict().loc["p1", ["prediction", "target"]].tolist() == ["red;warm"] * 2
@@ -168,7 +160,7 @@ def test_bad_jobs_leave_nothing_behind(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         train(
             job(tmp_path / "run", **{"data": {"target": "team"}} | changes),
-            data=tables(nodes=people()[1].assign(same="x")),
+            data=people_tables(nodes=people()[1].assign(same="x")),
         )
     assert not list(tmp_path.iterdir())
 
@@ -259,9 +251,9 @@ def test_a_converted_graph_is_served_by_id_and_never_leaks_its_label(tmp_path):
 
 
 def test_several_targets_are_matched_by_name(tmp_path):
-    run = train(job(tmp_path, data={"target": ["age", "salary"]}), data=tables())
+    run = train(job(tmp_path, data={"target": ["age", "salary"]}), data=people_tables())
     assert run.evaluate(overrides=["data.target=[salary,age]"]) == run.evaluate()
-    assert len(run.predict(tables(nodes=people()[1].assign(age="TBD")))) == 120
+    assert len(run.predict(people_tables(nodes=people()[1].assign(age="TBD")))) == 120
     with pytest.raises(InputError, match="the model predicts 'age', 'salary'"):
         run.evaluate(overrides=["data.target=age"])
 

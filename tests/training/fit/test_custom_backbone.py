@@ -1,0 +1,73 @@
+"""Training a user's own model."""
+
+import functools
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+import torch_geometric.nn as pyg
+from pandas.testing import assert_frame_equal
+
+from pyg_gcn import InputError, load, train
+from tests.pipeline import job, people_files, shapes
+
+
+def sage(in_channels, out_channels):
+    return pyg.GraphSAGE(in_channels, 16, 2, out_channels)
+
+
+def test_nodes(tmp_path):
+    config = job(tmp_path / "run", data=people_files(tmp_path), model=None, baselines=True)
+    run = train(config, model=sage)
+    assert run.metrics["test"]["accuracy"] > 0.8 > run.metrics["baselines"]["majority"]["accuracy"]
+    assert any(isinstance(layer, pyg.SAGEConv) for layer in run.module().modules())
+    table = run.predict()
+    assert_frame_equal(load(run.path, model=sage).predict(), table)
+    assert_frame_equal(run.predict(nodes=["p5"]), table.loc[["p5"]], atol=1e-6)
+    np.testing.assert_allclose(run.module()(run.to_data()).detach(), table.filter(like="p_"), 1e-4)
+
+
+def test_whole_graphs_and_links(tmp_path):
+    config = job(tmp_path / "graph", task="graph", data={"target": "shape"})
+    assert train(config, data=shapes(), model=sage).metrics["test"]["accuracy"] == 1
+    caves = nx.connected_caveman_graph(12, 8)
+    run = train(job(tmp_path / "link", task="link"), data=caves, model=sage)
+    assert run.metrics["test"]["roc_auc"] > 0.8
+
+
+def test_a_model_that_takes_weights_gets_them(tmp_path):
+    karate, seen = nx.karate_club_graph(), []
+
+    class Weighted(pyg.GCNConv):
+        def forward(self, x, edge_index, edge_weight=None):
+            seen.append(dict(zip(map(tuple, edge_index.t().tolist()), edge_weight, strict=True)))
+            return super().forward(x, edge_index, edge_weight)
+
+    train(job(tmp_path, data={"source": "karate"}, train={"epochs": 1}), model=Weighted)
+    assert seen[0] == {(a, b): weight for a, b, weight in karate.to_directed().edges(data="weight")}
+
+
+def test_loading_needs_the_same_factory(tmp_path):
+    run = train(job(tmp_path, data={"source": "karate"}, train={"epochs": 1}), model=sage)
+    assert load(run.path).metrics == run.metrics
+    with pytest.raises(InputError, match=r"load\(path, model=factory\)"):
+        load(run.path).predict()
+    with pytest.raises(InputError, match="does not fit the saved weights"):
+        load(run.path, model=pyg.GCNConv).predict()
+    state = torch.get_rng_state()
+    load(run.path, model=sage).predict()
+    assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize(
+    ("factory", "changes", "message"),
+    [
+        (sage, ["train.neighbors=[2,2]"], "Remove train.batch_size and train.neighbors"),
+        (sage(34, 2), [], "a function that takes in_channels"),
+        (functools.partial(pyg.GATConv, heads=3), [], r"\[34, 2\], found \[34, 6\]"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, factory, changes, message):
+    with pytest.raises(InputError, match=message):
+        train(job(tmp_path, data={"source": "karate"}), changes, model=factory)

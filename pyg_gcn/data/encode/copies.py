@@ -29,8 +29,9 @@ def find_copies(
     sample = np.arange(0, len(train), 1 + len(train) // _MAX_ROWS)
     nodes, labels = train[sample], labels.take(sample)
     rows = nodes if dataset.nodes.graph is None else dataset.nodes.graph[nodes]
-    targets = [dataset.entities.columns.column(name) for name in labels.columns]
-    log_limit = math.log(_MAX_CHANCE / max(1, len(names) * len(targets)))
+    table = dataset.entities.columns
+    targets = [table.column(name) for name in labels.columns if table.find(name)]
+    log_limit = math.log(_MAX_CHANCE / (len(names) * labels.values.shape[1]))
     found = {}
     for name in names:
         column, own_rows = node_column(dataset, name)

@@ -7,15 +7,12 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import pyg_gcn
 from pyg_gcn.errors import InputError, printable
-
-if TYPE_CHECKING:
-    from pyg_gcn.config.schema import Config
 
 app = typer.Typer(
     help="Train a graph convolutional network on your graph, and predict with it.",
@@ -43,17 +40,16 @@ ForceOutput = Annotated[bool, typer.Option("--force", help="Replace the file at 
 Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")]
 
 
-def _config(arguments: list[str] | None) -> "Config":
+def _checked(arguments: list[str] | None) -> tuple[str | None, list[str]]:
+    """The config file, if any, and the overrides."""
     from pyg_gcn.config.load import load_config
 
-    arguments = arguments or []
-    if arguments and ("=" not in arguments[0] or Path(arguments[0]).is_file()):
-        config = load_config(arguments[0], arguments[1:])
-    else:
-        config = load_config(None, arguments)
-    if config.data.source is None:
+    path, overrides = None, arguments or []
+    if overrides and ("=" not in overrides[0] or Path(overrides[0]).is_file()):
+        path, *overrides = overrides
+    if load_config(path, overrides).data.source is None:
         raise InputError("data.source is not set. Name a config, or try data.source=karate")
-    return config
+    return path, overrides
 
 
 def _load_torch() -> None:
@@ -68,17 +64,17 @@ def _load_torch() -> None:
 @app.command()
 def train(arguments: Job = None, force: Force = False, resume: Resume = False) -> None:
     """Fit and evaluate a model, and write its run folder."""
-    config = _config(arguments)
+    config, overrides = _checked(arguments)
     _load_torch()
-    log.info("saved in %s", pyg_gcn.train(config, force=force, resume=resume).path)
+    log.info("saved in %s", pyg_gcn.train(config, overrides, force=force, resume=resume).path)
 
 
 @app.command()
 def inspect(arguments: Job = None) -> None:
     """Show what was read and guessed, without training."""
-    config = _config(arguments)
+    config, overrides = _checked(arguments)
     _load_torch()
-    log.info(pyg_gcn.inspect(config))
+    log.info(pyg_gcn.inspect(config, overrides))
 
 
 @app.command()
@@ -90,9 +86,11 @@ def tune(
     resume: Resume = False,
 ) -> None:
     """Search the unset keys on validation scores, then train the winner."""
-    config = _config(arguments)
+    config, overrides = _checked(arguments)
     _load_torch()
-    run = pyg_gcn.tune(config, trials=trials, seconds=seconds, force=force, resume=resume)
+    run = pyg_gcn.tune(
+        config, overrides, trials=trials, seconds=seconds, force=force, resume=resume
+    )
     log.info("saved in %s", run.path)
 
 

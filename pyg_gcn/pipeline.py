@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -58,7 +59,7 @@ def train(
         force: Replace a finished run in ``out``.
         resume: Continue from the checkpoint in ``out``, if there is one.
     """
-    call = _Call("train", default.search, force, resume, model, on_epoch)
+    call = _Call("train", config, default.search, force, resume, model, on_epoch)
     return _run(load_config(config, overrides), as_inputs(data), call)
 
 
@@ -77,7 +78,7 @@ def tune(
 
     ``trials`` and ``seconds`` bound the search of each split. The other arguments are ``train``'s.
     """
-    call = _Call("tune", Tuner(trials, seconds), force, resume, None, on_epoch)
+    call = _Call("tune", config, Tuner(trials, seconds), force, resume, None, on_epoch)
     return _run(load_config(config, overrides), as_inputs(data), call)
 
 
@@ -96,6 +97,7 @@ def inspect(config: ConfigLike = None, overrides: Overrides = (), *, data: objec
 @dataclass(frozen=True)
 class _Call:
     command: str
+    given_config: ConfigLike
     search: Search
     force: bool
     resume: bool
@@ -144,15 +146,13 @@ def _workplace(config: Config, inputs: Inputs, call: _Call) -> Iterator[tuple[Gr
         # The caller's own random numbers go on as if nothing had been trained.
         stack.enter_context(torch.random.fork_rng(gpus))
         stack.enter_context(torch.enable_grad())
-        claimed: list[RunFolder] = []
+        paths = input_paths(config.data, inputs)
+        if isinstance(call.given_config, (str, os.PathLike)):
+            paths.append(Path(call.given_config))
 
         def claim() -> Path:
-            paths = input_paths(config.data, inputs)
-            claimed.append(
-                claim_folder(config, planned, paths, force=call.force, resume=call.resume)
-            )
-            stack.callback(claimed[0].release)
-            return claimed[0].path
+            folder = claim_folder(config, planned, paths, force=call.force, resume=call.resume)
+            stack.callback(folder.release)
+            return folder.path
 
-        path = group.ask_leader(claim)
-        yield group, claimed[0] if claimed else RunFolder(path)
+        yield group, RunFolder(group.ask_leader(claim), planned, paths)

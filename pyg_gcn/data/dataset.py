@@ -72,6 +72,7 @@ class Nodes(Entities):
     matrix: FeatureMatrix | None = None  # The source's own features.
     file_matrices: tuple[FeatureMatrix, ...] = ()
     masks: Bools | None = None  # The source's own splits: [split, train/val/test, node].
+    lasting_ids: pd.Index | None = None  # What a model knows them by, where `ids` are positions.
 
     @classmethod
     def from_keys(cls, keys: Sequence[Hashable] | Array, origin: str) -> "Nodes":
@@ -80,6 +81,8 @@ class Nodes(Entities):
 
     @cached_property
     def hashes(self) -> IdHashes:
+        if self.lasting_ids is not None:
+            return IdHashes.of(self.lasting_ids)
         if self.types is None:
             return IdHashes.of(self.ids)
         return IdHashes.of(pd.Index(self.types.astype(str), dtype=TEXT) + "/" + self.ids)
@@ -106,6 +109,7 @@ class Nodes(Entities):
             None if self.matrix is None else self.matrix.take(rows),
             tuple(matrix.take(rows) for matrix in self.file_matrices),
             None if self.masks is None else self.masks[..., rows],
+            None if self.lasting_ids is None else self.lasting_ids[rows],
         )
 
 
@@ -171,11 +175,14 @@ class Dataset:
         return replace(self, offered_features=(*self.offered_features, *features))
 
     def with_edges(self, edges: Edges) -> "Dataset":
-        """Features that the source made from its edges are made again from these."""
-        dataset, matrix = replace(self, edges=edges), self.nodes.matrix
+        return replace(self, edges=edges).with_fresh_structure()
+
+    def with_fresh_structure(self) -> "Dataset":
+        """Features that the source made from its edges are made again, from the present ones."""
+        matrix = self.nodes.matrix
         if matrix is None or matrix.structural_start is None:
-            return dataset
-        return dataset.with_nodes(matrix=matrix.with_structure(dataset.structure))
+            return self
+        return self.with_nodes(matrix=matrix.with_structure(self.structure))
 
     def reordered(self, order: Ints) -> "Dataset":
         """With node ``order[i]`` in place ``i``."""

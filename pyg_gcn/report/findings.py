@@ -22,6 +22,7 @@ def in_part(table: pd.DataFrame, part: str) -> pd.Series:
 class Findings:
     config: Config
     task: Task
+    model_name: str
     objective: Objective
     dataset: Dataset
     table: pd.DataFrame  # As in predictions.csv.

@@ -55,13 +55,13 @@ def _png(canvas: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def _score_rows(metrics: Scores) -> list[tuple[str, Scores, Scores]]:
+def _score_rows(model_name: str, metrics: Scores) -> list[tuple[str, Scores, Scores]]:
     """Whose scores they are, their means and their spreads."""
     spread = metrics["std"]
-    rows = [("GCN, test", metrics["test"], spread["test"])]
+    rows = [(f"{model_name}, test", metrics["test"], spread["test"])]
     for name, scores in metrics["baselines"].items():
         rows.append((f"{name}, test", scores, spread["baselines"][name]))
-    rows.append(("GCN, validation", metrics["val"], spread["val"]))
+    rows.append((f"{model_name}, validation", metrics["val"], spread["val"]))
     return [row for row in rows if row[1]]
 
 
@@ -82,7 +82,7 @@ def render(findings: Findings) -> dict[str, bytes]:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    rows = _score_rows(findings.metrics)
+    rows = _score_rows(findings.model_name, findings.metrics)
     page = environment.get_template("report.html.jinja").render(
         findings=findings,
         title=Path(findings.dataset.origin).name,

@@ -29,7 +29,7 @@ def summary(
         *notes,
         *encoded.encoding.notes,
         *features,
-        *task.describe_labels(splits[0]),
+        *task.describe(splits[0], encoded.encoding.features(config.data)),
         f"split: {parts}{which}",
     ]
 

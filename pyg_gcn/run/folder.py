@@ -60,10 +60,10 @@ class RunFolder:
     def _check(self, *, force: bool, resume: bool) -> None:
         self._finish_swap()
         if (outgoing := self._outgoing()) and not force:
-            raise InputError(
-                f"{self.path} already holds {outgoing[0]}. Choose another `out`, or pass --force "
-                "to replace the run"
-            )
+            advice = "Choose another `out`, or pass --force to replace the run"
+            if kept_files(self.work):
+                advice += ". To continue the unfinished job that was replacing it, add --resume"
+            raise InputError(f"{self.path} already holds {outgoing[0]}. {advice}")
         if kept_files(self.work) and not (resume or force):
             raise InputError(
                 f"{self.path} holds an unfinished run. Pass --resume to continue it, or --force "

@@ -29,7 +29,7 @@ FILE_KEYS = ("source", "nodes", "graphs", "delimiter", "header", "nodes_delimite
 class Member(NamedTuple):
     options: ModelConfig
     weights: Tensors
-    is_custom: bool = False  # Whether it needs the user's own factory.
+    custom_layers: str | None = None  # Those of a user's own module, which needs its factory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +46,13 @@ class SavedModel:
             "split.hashes": _as_tensor(self.split.hashes.as_rows()),
             "split.parts": _as_tensor(self.split.parts),
         }
+        if self.split.features is not None:
+            tensors["split.features"] = _as_tensor(self.split.features)
         members, encoders = [], []
         for i, member in enumerate(self.members):
-            members.append({"model": member.options.model_dump(), "is_custom": member.is_custom})
+            members.append(
+                {"model": member.options.model_dump(), "custom_layers": member.custom_layers}
+            )
             tensors |= prefixed(f"members.{i}.", member.weights)
         for i, encoder in enumerate(self.encoders):
             record, arrays = _encoder_state(encoder)
@@ -72,7 +76,9 @@ class SavedModel:
         check_sum(description.pop("checksum"), _checksum(tensors, description))
         members = [
             Member(
-                ModelConfig(**record["model"]), under(f"members.{i}.", tensors), record["is_custom"]
+                ModelConfig(**record["model"]),
+                under(f"members.{i}.", tensors),
+                record["custom_layers"],
             )
             for i, record in enumerate(description["members"])
         ]
@@ -82,8 +88,10 @@ class SavedModel:
         ]
         state = dict(description["objective"])
         objective = OBJECTIVES[state.pop("kind")](**state)
-        hashes = IdHashes.from_rows(tensors["split.hashes"].numpy().view(np.uint64))
-        split = SavedSplit(hashes, tensors["split.parts"].numpy())
+        saved = {name: tensor.numpy() for name, tensor in under("split.", tensors).items()}
+        features = saved["features"].view(np.uint64) if "features" in saved else None
+        hashes = IdHashes.from_rows(saved["hashes"].view(np.uint64))
+        split = SavedSplit(hashes, saved["parts"], features)
         config = Config(**description["config"])
         return cls(config, members, encoders, objective, split, description["files"])
 
@@ -120,14 +128,16 @@ def _as_tensor(array: Array) -> torch.Tensor:
 
 def _encoder_state(encoder: Encoder) -> tuple[Json, Tensors]:
     """Arrays become tensors, because the description is limited to 100 MB."""
-    record: Json = {"kind": encoder.kind, "values": {}, "arrays": {}}
+    record: Json = {"kind": encoder.kind, "values": {}, "arrays": {}, "texts": {}}
     tensors = {}
     for field in fields(encoder):
         value = getattr(encoder, field.name)
-        if isinstance(value, np.ndarray):
+        if not isinstance(value, np.ndarray):
+            record["values"][field.name] = value
+        elif value.dtype.kind in "biuf":
             record["arrays"][field.name], tensors[field.name] = value.dtype.name, _as_tensor(value)
         else:
-            record["values"][field.name] = value
+            record["texts"][field.name] = value.tolist()
     return record, tensors
 
 
@@ -138,4 +148,5 @@ def _encoder(record: Json, tensors: Tensors, prefix: str) -> Encoder:
     arrays = {
         name: tensors[prefix + name].numpy().view(dtype) for name, dtype in record["arrays"].items()
     }
-    return kind(**record["values"], **arrays)
+    texts = {name: np.array(values, object) for name, values in record["texts"].items()}
+    return kind(**record["values"], **arrays, **texts)

@@ -1,13 +1,15 @@
 """A saved model and its data as plain PyG objects."""
 
 import copy
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import cast
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
+from pyg_gcn.data.arrays import Ints
 from pyg_gcn.interop.node_ids import protected
 from pyg_gcn.training.fit.custom_backbone import MAX_DENSE_VALUES
 from pyg_gcn.training.fit.graph import as_tensor, edge_tensors
@@ -19,8 +21,8 @@ from pyg_gcn.training.tasks.task import Served, Task
 class RunModule(torch.nn.Module):
     """Gives what ``Run.predict`` does: calibrated probabilities, or numbers in the user's units.
 
-    Call it with a ``Data``, or with ``x``, ``edge_index`` and the other fields by name: ``batch``
-    for whole graphs, and ``edge_label_index`` for the pairs to score.
+    Call it with a ``Data``, or with ``x`` and ``edge_index``. The other arguments take the place of
+    a ``Data``'s fields: ``batch`` is for whole graphs, and ``edge_label_index`` the pairs to score.
     """
 
     def __init__(self, model: Model) -> None:
@@ -34,12 +36,23 @@ class RunModule(torch.nn.Module):
         x: Data | Tensor,
         edge_index: Tensor | None = None,
         edge_weight: Tensor | None = None,
-        **fields: Tensor,
+        *,
+        batch: Tensor | None = None,
+        edge_label_index: Tensor | None = None,
     ) -> Tensor:
-        data = x if isinstance(x, Data) else Data(x, edge_index, edge_weight=edge_weight, **fields)
+        data = copy.copy(x) if isinstance(x, Data) else Data(x)
+        given = {
+            "edge_index": edge_index,
+            "edge_weight": edge_weight,
+            "batch": batch,
+            "edge_label_index": edge_label_index,
+        }
+        for name, value in given.items():
+            if value is not None:
+                data[name] = value
         outputs = []
         for member in cast(list[Network], self.members):
-            h = member.backbone.on_edges(data.x, data.edge_index, data.edge_weight)
+            h = member.backbone.on_edges(data.x, data.edge_index, data.edge_weight, data.batch)
             outputs.append(member.head(h, *member.head.index_in(data)))
         return self.objective.activate(averaged(outputs))
 
@@ -51,8 +64,24 @@ def as_data(task: Task, served: Served) -> Data:
         x = x.to_dense() if x.shape[0] * x.shape[1] <= MAX_DENSE_VALUES else x.to_sparse_coo()
     edge_index, edge_weight = edge_tensors(dataset.edges)
     data = Data(x, edge_index.long(), edge_weight=edge_weight, num_nodes=dataset.num_nodes)
-    for name, values in task.data_fields(served).items():
-        data[name] = torch.from_numpy(np.array(values))
-    ids_name = "node_ids" if dataset.graphs is None else "graph_ids"
-    data[ids_name] = protected(dataset.entities.index.tolist())
-    return data
+    fields = {name: torch.tensor(values) for name, values in task.data_fields(served).items()}
+    ids = protected(dataset.entities.index.tolist())
+    if dataset.graphs is None:
+        return data.update({**fields, "node_ids": ids})
+    batch = Batch.from_data_list(list(_each_graph(data, dataset.graph_starts, fields)))
+    batch.graph_ids = ids
+    return batch
+
+
+def _each_graph(union: Data, starts: Ints, fields: dict[str, Tensor]) -> Iterator[Data]:
+    """``fields`` have a row for each graph."""
+    sources, order = union.edge_index[0].sort(stable=True)
+    edge_starts = torch.searchsorted(sources, torch.from_numpy(starts)).tolist()
+    for i, (start, stop) in enumerate(pairwise(starts.tolist())):
+        edges = order[edge_starts[i] : edge_starts[i + 1]]
+        yield Data(
+            union.x.index_select(0, torch.arange(start, stop)),
+            union.edge_index[:, edges] - start,
+            edge_weight=None if union.edge_weight is None else union.edge_weight[edges],
+            **{name: values[i : i + 1] for name, values in fields.items()},
+        )

@@ -110,7 +110,7 @@ class Run:
         }
 
     def embed(self, data: object = None, overrides: Overrides = ()) -> pd.DataFrame:
-        """A vector for each node or graph, indexed by id, as in embeddings.parquet."""
+        """A vector for each node or graph, indexed by id. A link model sees all edges here."""
         served = self._server.serve(data, overrides)
         vectors = served.model.embed(served.dataset)
         return embedding_table(vectors, served.dataset.entities.index)
@@ -120,9 +120,7 @@ class Run:
     ) -> Explanation:
         """The edges and features behind one node's prediction."""
         if not self._task.can_explain:
-            raise InputError(
-                f"explain is for node models, and this run's task is {self._task.name}"
-            )
+            raise InputError(f"explain does not serve task={self._task.name}")
         return explain_node(self._server.serve(data, overrides), node)
 
     def module(self) -> RunModule:

@@ -19,11 +19,13 @@ from pyg_gcn.training.fit.graph import forget_matrices
 from pyg_gcn.training.job import Job
 from pyg_gcn.training.score import results as gather
 from pyg_gcn.training.score.metrics import Scores
-from pyg_gcn.training.score.results import Kept, Result
+from pyg_gcn.training.score.results import FirstRun, Result
 from pyg_gcn.training.score.verdict import verdict
 from pyg_gcn.training.search.tuning import trials_table
 
 log = logging.getLogger(__name__)
+
+_NEEDS_FACTORY = "# To repeat this run, give train the same model=. Otherwise it fits a GCN.\n"
 
 
 class SavedRun(NamedTuple):
@@ -38,22 +40,23 @@ def save(
     """The model and the scores are in place before anything is drawn."""
     forget_matrices()
     first, config = results[0], gather.resolved_config(results)
-    assert first.kept is not None
-    model = _saved_model(job, config, dataset, first.kept, list(folder.planned))
-    metrics = {"data": _counts(dataset, first.kept), **gather.gathered_scores(results)}
-    table = gather.predictions(first.kept.table, results)
+    assert first.first_run is not None
+    model = _saved_model(job, config, dataset, first.first_run, list(folder.planned))
+    metrics = {"data": _counts(dataset, first.first_run), **gather.gathered_scores(results)}
+    table = gather.predictions(first.first_run.table, results)
+    heading = "" if job.factory is None else _NEEDS_FACTORY
     with folder.replacing_run() as staged:
-        (staged / names.CONFIG).write_text(to_yaml(config), "utf-8")
+        (staged / names.CONFIG).write_text(heading + to_yaml(config), "utf-8")
         (staged / names.MODEL).write_bytes(model.to_bytes())
         (staged / names.METRICS).write_text(json.dumps(metrics, indent=1) + "\n", "utf-8")
         write_table(table, staged / names.PREDICTIONS)
-        write_table(first.kept.embeddings, staged / names.EMBEDDINGS)
+        write_table(first.first_run.embeddings, staged / names.EMBEDDINGS)
         write_table(gather.history(results), staged / names.HISTORY)
         if names.TRIALS in folder.planned:
             trials_table(job.checkpoints.load_trials(0)).to_csv(staged / names.TRIALS)
 
     model_line = text.model_line(config.model, is_custom=job.factory is not None)
-    outcome = verdict(first.headline, metrics["test"], metrics["baselines"])
+    outcome = verdict(job.model_name, first.headline, metrics["test"], metrics["baselines"])
     log.info("\n".join([model_line, *text.score_lines(metrics)]))
     if outcome.sentence:
         log.log(logging.INFO if outcome.is_good else logging.WARNING, outcome.sentence)
@@ -61,10 +64,11 @@ def save(
         findings = Findings(
             config=config,
             task=job.task,
+            model_name=job.model_name,
             objective=model.objective,
             dataset=dataset,
             table=table,
-            embeddings=first.kept.embeddings,
+            embeddings=first.first_run.embeddings,
             metrics=metrics,
             progress=[result.progress for result in results],
             criterion=first.criterion,
@@ -76,28 +80,28 @@ def save(
 
 
 def _saved_model(
-    job: Job, config: Config, dataset: Dataset, kept: Kept, files: list[str]
+    job: Job, config: Config, dataset: Dataset, first_run: FirstRun, files: list[str]
 ) -> SavedModel:
     members = []
-    for network in kept.model.members:
+    for network in first_run.model.members:
         weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-        members.append(Member(config.model, weights, is_custom=job.factory is not None))
+        members.append(Member(config.model, weights, network.backbone.custom_layers))
     return SavedModel(
         model_settings(config),
         members,
-        list(kept.model.encoders),
-        kept.model.objective,
-        job.task.saved_split(dataset, kept.split, kept.model),
+        list(first_run.model.encoders),
+        first_run.model.objective,
+        job.task.saved_split(dataset, first_run.split, first_run.model),
         files,
     )
 
 
-def _counts(dataset: Dataset, kept: Kept) -> dict[str, int]:
+def _counts(dataset: Dataset, first_run: FirstRun) -> dict[str, int]:
     counts = {
         "nodes": dataset.num_nodes,
         "edges": dataset.num_edges,
-        "features": sum(encoder.width for encoder in kept.model.encoders),
-        "classes": len(kept.split.labels.classes),
+        "features": sum(encoder.width for encoder in first_run.model.encoders),
+        "classes": len(first_run.split.labels.classes),
     }
     return counts if dataset.graphs is None else counts | {"graphs": len(dataset.graphs)}
 

@@ -12,6 +12,7 @@ from pyg_gcn.config.schema import Config
 from pyg_gcn.data.dataset import Dataset, LabelColumns
 from pyg_gcn.data.read.inputs import Inputs, as_inputs
 from pyg_gcn.data.read.read import read
+from pyg_gcn.data.tables.sniff import simplified
 from pyg_gcn.errors import InputError
 from pyg_gcn.run.model_file import FILE_KEYS, Member, SavedModel
 from pyg_gcn.run.saving import SavedRun
@@ -34,23 +35,26 @@ def build_model(saved: SavedModel, factory: ModelFactory | None, device: torch.d
 
 
 def _network(saved: SavedModel, member: Member, factory: ModelFactory | None) -> Network:
-    if member.is_custom and factory is None:
+    is_custom = member.custom_layers is not None
+    if is_custom and factory is None:
         raise InputError(
             "This run was trained with a model of your own, and a run folder holds no code. Open "
             "it in Python with load(path, model=factory)"
         )
-    if factory is not None and not member.is_custom:
+    if factory is not None and not is_custom:
         raise InputError("This run's model is our own GCN. Load it without model=")
     head, features = task_for(saved.config).head, sum(e.width for e in saved.encoders)
     # The caller's random numbers go on as before. Our own layers need not even draw any.
-    place = contextlib.nullcontext() if member.is_custom else torch.device("meta")
+    place = contextlib.nullcontext() if is_custom else torch.device("meta")
     with torch.random.fork_rng([]), place:
         network = Network(head, member.options, features, saved.objective.width, factory)
     try:
-        network.load_state_dict(member.weights, assign=not member.is_custom)
+        network.load_state_dict(member.weights, assign=not is_custom)
     except RuntimeError as error:
         cause = " ".join(str(error).split())[:300]
         raise InputError(f"The model does not fit the saved weights: {cause}") from error
+    if network.backbone.custom_layers != member.custom_layers:
+        log.warning("The factory gives other layers than were trained:\n%s", member.custom_layers)
     return network
 
 
@@ -87,6 +91,7 @@ class Server:
     def serve(self, data: object, overrides: Overrides, *, needs_labels: bool = False) -> Served:
         changes, inputs = as_changes(overrides), as_inputs(data)
         config, given = self.config_for(changes, inputs), changes.get("data", {})
+        self._check_features(config.data.features)
         named = given.keys() | inputs.keys()
         if "source" not in named:
             inputs = {k: v for k, v in self.own_inputs.items() if k not in given} | dict(inputs)
@@ -122,6 +127,17 @@ class Server:
                 "ones. Name true labels with data.target"
             )
         return dataset.with_labels(LabelColumns())
+
+    def _check_features(self, names: list[str] | None) -> None:
+        """Other files may be named, but not other columns."""
+        saved = self.run.model
+        own = [column for encoder in saved.encoders for column in encoder.columns]
+        known = set(map(simplified, [*own, *(saved.config.data.features or [])]))
+        for name in names_of(FeatureKind.COLUMN, names):
+            if simplified(name) not in known:
+                raise InputError(
+                    f"data.features: the model was not trained on {name!r}. To use it, train again"
+                )
 
     def _check_weights(self, dataset: Dataset) -> None:
         has_weights = dataset.edges.weight is not None or dataset.has_unit_weights

@@ -45,7 +45,9 @@ class Swap:
         """A folder without a model is no run, so the model leaves first and arrives last."""
         plan = json.loads(self.journal.read_bytes())
         old, new = ([Path(name).name for name in plan[key]] for key in ("old", "new"))
-        return sorted(old, key=names.MODEL.__ne__), sorted(new, key=names.MODEL.__eq__)
+        old.sort(key=lambda name: name != names.MODEL)
+        new.sort(key=lambda name: name == names.MODEL)
+        return old, new
 
     def finish(self) -> None:
         outgoing, incoming = self._plan()

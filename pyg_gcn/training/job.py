@@ -37,6 +37,10 @@ class Job:
     factory: ModelFactory | None = None
     on_epoch: Callable[[Epoch], object] | None = None
 
+    @property
+    def model_name(self) -> str:
+        return "GCN" if self.factory is None else "model"
+
     def trainer(self, index: int, encoded: Encoded, recipe: Recipe) -> Trainer:
         config = self.config.with_recipe(recipe)
         if self.group.size > 1 and encoded.head.batch_size(config.train) is None:
@@ -44,7 +48,8 @@ class Job:
                 "A full-batch job cannot be shared between processes. Set train.batch_size and "
                 "train.neighbors, such as train.batch_size=1024 'train.neighbors=[15,10]'"
             )
-        self.group.ask_leader(lambda: memory.check_fits(encoded, config))
+        if self.factory is None:  # The estimate knows only our own layers.
+            self.group.ask_leader(lambda: memory.check_fits(encoded, config))
         seed = config.seed * _SEEDS_PER_JOB + index  # Jobs with other seeds share no run.
         return Trainer(encoded, config, seed, factory=self.factory, group=self.group)
 
@@ -52,6 +57,11 @@ class Job:
         """Trains in full, from the checkpoint if there is one."""
         trainer = self.trainer(index, encoded, recipe)
         if stored := self.group.ask_leader(lambda: self.checkpoints.load(index)):
+            if stored.custom_layers != trainer.network.backbone.custom_layers:
+                raise InputError(
+                    "The unfinished run was started with another model. Pass the same model=, or "
+                    "force=True without resume"
+                )
             trainer.restore(stored.tensors, stored.progress)
             log.info("resuming run %d after epoch %d", index + 1, stored.progress.num_epochs)
 

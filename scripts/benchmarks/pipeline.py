@@ -27,7 +27,7 @@ from pyg_gcn.data.read.read import read
 from pyg_gcn.data.read.source import Shape
 start = time.perf_counter()
 if sys.argv[2] == "ours":
-    read(load_config({"data": {"source": sys.argv[1]}}), {}, Shape.LABELLED_NODES)
+    read(load_config({"data": {"source": sys.argv[1]}}), {}, Shape.NODES)
 else:
     pd.factorize(pd.concat([column for _, column in pd.read_csv(sys.argv[1]).items()]))
 peak = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]

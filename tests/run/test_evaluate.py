@@ -6,9 +6,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
-from pyg_gcn import InputError, train
-from tests.pipeline import job, people, people_files, people_tables
+from pyg_gcn import InputError, load, train
+from tests.pipeline import job, noise, people, people_files, people_tables
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +78,35 @@ def test_a_link_model_is_scored_only_on_edges_that_it_never_learned(tmp_path):
     assert 2 * counts["learned_from"] == counts["scored"] > 0
     graph.add_edges_from([(0, 50), (1, 60), (2, 70)])
     assert run.evaluate(graph)["data"]["scored"] == 6
+
+
+def test_a_reordered_or_cut_data_is_known_by_its_features(tmp_path):
+    data = noise(torch.arange(200) % 3)
+    run = train(job(tmp_path, train={"epochs": 1}), data=data)
+    kept = torch.randperm(200)[:150]
+    found = load(tmp_path).predict(data.subgraph(kept))["split"]
+    assert found.tolist() == run.predict()["split"].iloc[kept].tolist()
+
+
+@pytest.mark.parametrize("has_features", [True, False])
+def test_a_list_of_data_is_known_in_any_order(tmp_path, has_features):
+    graphs = [noise(torch.arange(size) % 3) for size in range(20, 40)]
+    for graph in graphs:
+        graph.num_nodes, graph.x = (
+            len(graph.y),
+            torch.rand(len(graph.y), 3) if has_features else None,
+        )
+    run = train(job(tmp_path, train={"epochs": 1}), data=graphs[:10])
+    backwards, own = run.evaluate(graphs[9::-1]), run.evaluate()
+    assert backwards["data"] == own["data"]
+    assert backwards["test"]["roc_auc"] == pytest.approx(own["test"]["roc_auc"], abs=1e-3)
+    assert run.evaluate(graphs[10:])["data"]["left_out"] == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [("data.target=city", "none of the model's classes"), ("data.features=salary", "train again")],
+)
+def test_overrides_that_would_mean_nothing_are_refused(run, change, message):
+    with pytest.raises(InputError, match=message):
+        run.evaluate(overrides=[change])

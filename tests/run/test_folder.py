@@ -150,3 +150,10 @@ def test_a_failed_job_removes_only_the_folders_that_it_made(config, out):
         with pytest.raises(InputError, match="no column"):
             train(config, ["data.target=none", f"out={path}"])
         assert list(out.iterdir()) == []
+
+
+def test_the_config_is_an_input_too(config, out, command):
+    train(config)
+    before = contents(out)
+    assert "is an input" in command("train", out / "config.yaml", f"out={out}", "--force", code=2)
+    assert contents(out) == before

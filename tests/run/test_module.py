@@ -7,6 +7,7 @@ import pytest
 import torch
 from pandas.testing import assert_frame_equal
 from torch_geometric.explain import Explainer, GNNExplainer
+from torch_geometric.loader import DataLoader
 
 from pyg_gcn import InputError, load, train
 from pyg_gcn.data.encode.features import Features
@@ -58,15 +59,18 @@ def test_the_module_for_whole_graphs(tmp_path):
     others = [nx.wheel_graph(5), nx.path_graph(3), nx.star_graph(9)]
     found = run.module()(run.to_data(others)).detach()
     np.testing.assert_allclose(found, numbers(run.predict(others)), atol=1e-5)
+    batches = [run.module()(batch).detach() for batch in DataLoader(run.to_data(others), 2)]
+    np.testing.assert_allclose(torch.cat(batches), found, atol=1e-5)
+    assert run.to_data().y.tolist() == [0, 1] * 10
     assert run.embed(others).shape == (3, 16)
 
 
 def test_the_module_for_links(tmp_path):
     run = train(job(tmp_path, task="link", model={"decoder": "mlp"}), data=nx.karate_club_graph())
     data, pairs = run.to_data(), [(0, 33), (5, 6), (9, 1)]
-    data.edge_label_index = torch.tensor(pairs).t()
+    found = run.module()(data, edge_label_index=torch.tensor(pairs).t()).detach()
     expected = numbers(run.predict(pairs=pairs))
-    np.testing.assert_allclose(run.module()(data).detach(), expected, atol=1e-5)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
     assert run.embed().shape == (34, 16)
 
 

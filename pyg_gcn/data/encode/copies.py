@@ -54,7 +54,7 @@ def _has_same_cells(column: Column, rows: Ints, target: Column, target_rows: Int
     )
     rows, target_rows = rows[is_filled], target_rows[is_filled]
     if column.numbers is not None and target.numbers is not None:
-        return np.array_equal(column.numbers[rows], target.numbers[target_rows])
+        return np.allclose(column.numbers[rows], target.numbers[target_rows], 1e-6, 0)
     own, other = folded(column.text.iloc[rows]), folded(target.text.iloc[target_rows])
     return own.tolist() == other.tolist()
 
@@ -78,12 +78,14 @@ def _log_arrangements(counts: Iterable[int]) -> float:
 
 
 def _log_chance_of_order(values: Floats, y: Floats) -> float:
-    """For numbers: in other units, on a log scale, as ranks, or turned round."""
-    order = np.argsort(y)
-    steps, own_steps = np.sign(np.diff(y[order])), np.sign(np.diff(values[order]))
-    if not steps.any() or not any(np.array_equal(steps, sign * own_steps) for sign in (1, -1)):
-        return math.inf
-    return math.log(2) - _log_arrangements(np.unique(y, return_counts=True)[1])
+    """For numbers: in other units, on a log scale, rounded, in bands, or turned round."""
+    for signed in (values, -values):
+        if len(y) > 1 and (np.diff(signed[np.lexsort((signed, y))]) >= 0).all():
+            counts = (np.unique(side, return_counts=True)[1] for side in (values, y))
+            arrangements = min(map(_log_arrangements, counts))
+            # One odd value that happens to sit at the end is not yet an order.
+            return math.log(2 * len(y)) - arrangements
+    return math.inf
 
 
 def _log_chance_of_code(values: Floats, y: Floats) -> float:

@@ -90,6 +90,8 @@ class ColumnEncoder(Encoder):
     def bind(self, dataset: Dataset) -> Rows:
         column, rows = node_column(dataset, self.column)
         encoded = self.encode(column)
+        if sp.issparse(encoded):
+            encoded = sp.csr_array(encoded)
         if dataset.graphs is None:  # Spares each column an array of row numbers.
             return lambda nodes: encoded[nodes]
         return lambda nodes: encoded[rows[nodes]]

@@ -155,7 +155,10 @@ class Encoding:
         return None
 
     def _matrix_encoder(self, matrix: FeatureMatrix, file: int | None, scaling: str) -> Encoder:
-        if given_away := self._reserved.intersection(matrix.attributes):
+        given_away = self._reserved.intersection(matrix.attributes)
+        columns = [name for name in matrix.attributes if self.dataset.nodes.columns.find(name)]
+        given_away |= set(columns) - set(self._without_copies(columns, named=set(columns)))
+        if given_away:
             raise InputError(
                 f"{matrix.origin}: x was made from {listing(given_away)}, which would give the "
                 "answer away. Convert the graph without it, or name columns in data.features"

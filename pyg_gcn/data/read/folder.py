@@ -57,7 +57,7 @@ class FolderReader(Reader):
         ]
         paths = [path for path in paths if str(path) != options.graphs]
         stems, parts = _stems(paths), {}
-        one_graph = Source(None, options, Shape.ONE_GRAPH, [GRAPH, *(options.target or [])])
+        one_graph = Source(None, options, Shape.NODES, [GRAPH, *(options.target or [])])
         for path in paths:
             file = replace(one_graph, value=str(path), notes=[])
             if file.suffix in _EDGE_LISTS:

@@ -19,7 +19,7 @@ from pyg_gcn.data.read import pyg_data
 from pyg_gcn.data.read.networkx_graph import from_graph
 from pyg_gcn.data.read.source import Reader, Shape, Source
 from pyg_gcn.data.read.union import side_by_side
-from pyg_gcn.data.tables.cells import TEXT
+from pyg_gcn.data.signatures import signatures
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError
 
@@ -105,7 +105,7 @@ class NodeLabelledListReader(Reader):
 
     def matches(self, source: Source) -> bool:
         items = source.value
-        if source.shape != Shape.LABELLED_NODES or not isinstance(items, list) or not items:
+        if source.shape != Shape.NODES or not isinstance(items, list):
             return False
         is_unlabelled = all(pyg_data.is_data(item) and "y" not in item for item in items)
         return is_unlabelled or _has_node_labels(items)
@@ -113,13 +113,18 @@ class NodeLabelledListReader(Reader):
     def read(self, source: Source, options: DataConfig) -> Dataset:
         parts = [pyg_data.from_data(d, options, f"graph {i}") for i, d in enumerate(source.value)]
         union = side_by_side(parts, _numbered(Table.without_columns(len(parts), _ORIGIN)))
-        ids = [f"{i}/{node}" for i, part in enumerate(parts) for node in part.nodes.ids]
+        own_ids = "/" + parts[0].nodes.ids.append([part.nodes.ids for part in parts[1:]])
+        ids = union.entities.ids[union.nodes.graph] + own_ids
+        # A graph is the same one wherever it stands in a list.
+        lasting_ids = signatures(union, [])[union.nodes.graph] + own_ids
         labels = parts[0].labels
         if labels.type is None and all("y" in item for item in source.value):
             y = np.concatenate([item.y.detach().cpu().numpy() for item in source.value])
             labels = replace(labels, type=array_type(y))
         dataset = replace(union, graphs=None, labels=labels)
-        dataset = dataset.with_nodes(ids=pd.Index(ids, dtype=TEXT), graph=None, masks=_masks(parts))
+        dataset = dataset.with_nodes(
+            ids=ids, lasting_ids=lasting_ids, graph=None, masks=_masks(parts)
+        )
         if dataset.offered_features:
             return dataset
         return dataset.offering(FeatureEntry(FeatureKind.STRUCTURAL, "structural"))

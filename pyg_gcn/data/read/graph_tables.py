@@ -28,7 +28,7 @@ class GraphTablesReader(Reader):
     reads_node_table = True
 
     def matches(self, source: Source) -> bool:
-        return source.is_table and source.shape == Shape.MANY_GRAPHS
+        return source.is_table and source.shape == Shape.GRAPHS
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
         table, prefix = _split_off_graph(source.table)

@@ -38,6 +38,8 @@ def as_inputs(data: object) -> Inputs:
             "matrix. Name files in data.features"
         )
     if (graphs := as_list(inputs.get("source"))) is not None:  # An iterator can be read only once.
+        if not graphs:
+            raise InputError("Expected at least one graph, found an empty list")
         inputs["source"] = graphs
     return inputs
 

@@ -57,10 +57,10 @@ def read(config: Config, inputs: Inputs, shape: Shape) -> tuple[Dataset, list[st
     if dataset.graphs is None:
         dataset = dataset.reordered(dataset.nodes.order())
     dataset = _merged(dataset, notes, directed=options.directed)
-    if shape == Shape.ONE_GRAPH:
-        # Edges may be held out, and features made from them are then made again. A model must
+    if shape == Shape.EDGES:
+        # Edges will be held out, and features made from them are then made again. A model must
         # meet them in one form, whatever a transform has done to them since.
-        dataset = dataset.with_edges(dataset.edges)
+        dataset = dataset.with_fresh_structure()
     if options.communities:
         dataset = _with_communities(dataset, options, config.seed, notes)
     return dataset, list(dict.fromkeys(notes))
@@ -71,7 +71,7 @@ def _source(options: DataConfig, inputs: Inputs, shape: Shape, reserved: list[st
     if value is None:
         raise InputError("data.source is not set. Name a graph file, an edge table, or karate")
     names = ["id", options.id or "id", *reserved, *names_of(FeatureKind.COLUMN, options.features)]
-    if shape == Shape.MANY_GRAPHS:
+    if shape == Shape.GRAPHS:
         names += [GRAPH, SMILES]
         if not isinstance(value, (str, list)) and not hasattr(value, "columns"):
             value = [value]
@@ -91,7 +91,7 @@ def _reader_for(source: Source) -> Reader:
 
 
 def _read_source(reader: Reader, source: Source) -> Dataset:
-    wants_many = source.shape == Shape.MANY_GRAPHS
+    wants_many = source.shape == Shape.GRAPHS
     name = source.value if isinstance(source.value, str) else "the data"
     if reader.holds and not wants_many:
         raise InputError(f"data.source: {name} holds {reader.holds}. Set task=graph")

@@ -18,11 +18,11 @@ from pyg_gcn.data.tables.table import Table
 
 
 class Shape(Enum):
-    """What a task works on."""
+    """What a task asks about."""
 
-    ONE_GRAPH = auto()
-    LABELLED_NODES = auto()  # One graph, or several that count as one.
-    MANY_GRAPHS = auto()
+    EDGES = auto()  # Of one graph.
+    NODES = auto()  # Of one graph, or of several that count as one.
+    GRAPHS = auto()
 
 
 def weight_names(options: DataConfig) -> list[str]:
@@ -36,7 +36,7 @@ def weight_names(options: DataConfig) -> list[str]:
 class Source:
     value: Any  # A path or a set's name as text, or any object in memory.
     options: DataConfig
-    shape: Shape = Shape.ONE_GRAPH
+    shape: Shape = Shape.NODES
     header_names: Sequence[str] = ()  # Columns that the job expects, which betray a header.
     node_table: TableLike | None = None
     notes: list[str] = field(default_factory=list)  # What was guessed, merged or left out.

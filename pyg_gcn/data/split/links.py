@@ -10,7 +10,7 @@ from pyg_gcn.data.arrays import Bools, Ints, contains
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.edges import key_pairs, pair_keys
 from pyg_gcn.data.labels import YesNoLabels
-from pyg_gcn.data.split.split import Split, fractions
+from pyg_gcn.data.split.split import Part, Split, fractions
 from pyg_gcn.errors import InputError
 
 
@@ -64,10 +64,15 @@ def _with_non_edges(
     groups = [val, val_absent, test, test_absent, train]
     sizes = [len(group) for group in groups]
     is_edge = np.repeat(np.array([1, 0, 1, 0, 1], np.float32), sizes)
-    val_rows, test_rows, train_rows = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[[1, 3]])
-    pairs = key_pairs(np.concatenate(groups), dataset.num_nodes).T
+    parts = np.repeat(
+        np.array([Part.VAL, Part.VAL, Part.TEST, Part.TEST, Part.TRAIN], np.int8), sizes
+    )
     return LinkSplit(
-        pairs, YesNoLabels(["link"], is_edge[:, None]), train_rows, val_rows, test_rows
+        key_pairs(np.concatenate(groups), dataset.num_nodes).T,
+        YesNoLabels(["link"], is_edge[:, None]),
+        train=np.flatnonzero(parts == Part.TRAIN),
+        val=np.flatnonzero(parts == Part.VAL),
+        test=np.flatnonzero(parts == Part.TEST),
     )
 
 

@@ -13,10 +13,18 @@ from pyg_gcn.data.split.split import Part
 class SavedSplit:
     hashes: IdHashes
     parts: Ints  # A `Part` for each hash.
+    features: Hashes | None = None  # Of each one's own features, or 0.
 
     def parts_by_id(self, hashes: IdHashes) -> Ints:
         """Each id's part. A respelled id is the same one, unless its old spelling is there too."""
         return np.append(self.parts, Part.NEW)[self.hashes.positions_of(hashes)]
+
+    def parts_by_features(self, hashes: Hashes, others: Ints) -> Ints:
+        """The parts of the nodes whose features are known, and ``others`` for the rest."""
+        if self.features is None:
+            return others
+        found = look_up(self.features, self.parts, hashes, -1)
+        return np.where((hashes != 0) & (found >= 0), found, others)
 
     def parts_by_exact(self, hashes: Hashes) -> Ints:
         return look_up(self.hashes.exact, self.parts, hashes, Part.NEW)

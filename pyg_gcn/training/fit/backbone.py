@@ -21,6 +21,7 @@ class Batch:
     rows: Tensor | None = None  # The wanted outputs, where the blocks give more.
     index: Tensor | None = None  # For the head: each node's graph, or pairs of nodes.
     num_examples: int | None = None
+    owners: Tensor | None = None  # In a batch of graphs, each node's own.
 
 
 class Backbone(torch.nn.Module, ABC):
@@ -28,6 +29,7 @@ class Backbone(torch.nn.Module, ABC):
 
     rule: Normalization
     num_blocks: int
+    custom_layers: str | None = None  # For a user's own module, a list of its layers.
 
     def forward(self, batch: Batch) -> Tensor:
         h = self.on_blocks(batch)
@@ -37,7 +39,9 @@ class Backbone(torch.nn.Module, ABC):
     def on_blocks(self, batch: Batch) -> Tensor: ...
 
     @abstractmethod
-    def on_edges(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
+    def on_edges(
+        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None, owners: Tensor | None
+    ) -> Tensor:
         """The same for a whole graph, as PyG holds it."""
 
     def inputs(self, graph: EncodedGraph, nodes: Ints | None) -> Tensor | Adjacency:
@@ -59,3 +63,6 @@ class Backbone(torch.nn.Module, ABC):
     @abstractmethod
     def first_parameters(self) -> list[Tensor]:
         """Those of the first layer."""
+
+    def store_for_sparse_features(self) -> None:
+        """May lay out the first weights for them."""

@@ -19,6 +19,7 @@ from pyg_gcn.training.tensor_file import Json, Tensors
 class Checkpoint(NamedTuple):
     tensors: Tensors
     progress: Progress
+    custom_layers: str | None
 
 
 def kept_files(folder: Path) -> list[Path]:
@@ -81,7 +82,7 @@ class Checkpoints:
         if (record := self._record(index)) is None:
             return None
         tensors = tensor_file.read_tensors(self.folder / f"run-{index}.safetensors")
-        return Checkpoint(tensors, Progress(**record["progress"]))
+        return Checkpoint(tensors, Progress(**record["progress"]), record["custom_layers"])
 
     def save_if_due(self, index: int, trainer: Trainer) -> None:
         """Short jobs write nothing. Longer ones also keep each finished run."""
@@ -91,6 +92,7 @@ class Checkpoints:
                 "job": self._fingerprint(),
                 "recipe": trainer.config.recipe.model_dump(),
                 "progress": asdict(trainer.progress),
+                "custom_layers": trainer.network.backbone.custom_layers,
             }
             self._write(f"run-{index}.safetensors", tensor_file.to_bytes(trainer.state(), record))
             self._written = time.monotonic()

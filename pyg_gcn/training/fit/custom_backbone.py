@@ -1,6 +1,8 @@
 """A user's own module as a backbone. It always sees whole graphs, as PyG holds them."""
 
+import copy
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
@@ -19,39 +21,58 @@ from pyg_gcn.training.fit.graph import EncodedGraph
 ModelFactory = Callable[[int, int], torch.nn.Module]
 
 MAX_DENSE_VALUES = 1 << 28
+_OPTIONAL = {"edge_weight", "batch"}  # Given to a module whose `forward` names them.
 
 # A layer that caches its graph knows it again only if it gets the same tensors.
-_edge_lists: WeakKeyDictionary[Adjacency, tuple[Tensor, Tensor | None]] = WeakKeyDictionary()
+_edge_indices: WeakKeyDictionary[Adjacency, Tensor] = WeakKeyDictionary()
+
+
+def _layers_of(module: torch.nn.Module) -> str:
+    """PyG's models leave their layers out of their `repr`."""
+    lines = (
+        f"{name}: {type(layer).__name__}({layer.extra_repr()})"
+        for name, layer in module.named_modules()
+    )
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", "\n".join(lines))
 
 
 class CustomBackbone(Backbone):
     rule = ops.AS_IT_IS
     num_blocks = 1
 
-    def __init__(self, factory: ModelFactory, features: int, outputs: int) -> None:
+    def __init__(
+        self, factory: ModelFactory, features: int, outputs: int, *, sees_one_graph: bool
+    ) -> None:
         super().__init__()
         module = None if isinstance(factory, torch.nn.Module) else factory(features, outputs)
         if not isinstance(module, torch.nn.Module):
             raise InputError(
                 "Expected model to be a function that takes in_channels and out_channels, and "
-                "returns a new torch module"
+                "returns a torch module"
             )
-        self.module, self.outputs = module, outputs
-        self.takes_weights = "edge_weight" in inspect.signature(module.forward).parameters
+        # A factory may return one module each time, which would carry labels from fold to fold.
+        self.module, self.outputs = copy.deepcopy(module), outputs
+        self.custom_layers = _layers_of(module)
+        self._arguments = inspect.signature(module.forward).parameters.keys() & _OPTIONAL
+        if not sees_one_graph:  # PyG's layers would use the first batch's edges for all others.
+            for layer in self.module.modules():
+                if getattr(layer, "cached", False) is True:
+                    vars(layer)["cached"] = False
 
     def on_blocks(self, batch: Batch) -> Tensor:
         (block,) = batch.blocks
-        if block not in _edge_lists:
-            is_weighted = bool((block.value != 1).any())
-            _edge_lists[block] = block.edge_index(), block.value if is_weighted else None
+        if block not in _edge_indices:
+            _edge_indices[block] = block.edge_index()
         assert isinstance(batch.x, Tensor)
-        return self.on_edges(batch.x, *_edge_lists[block])
+        return self.on_edges(batch.x, _edge_indices[block], block.value, batch.owners)
 
-    def on_edges(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
-        if self.takes_weights and edge_weight is not None:
-            out = self.module(x, edge_index, edge_weight=edge_weight)
-        else:
-            out = self.module(x, edge_index)
+    def on_edges(
+        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None, owners: Tensor | None
+    ) -> Tensor:
+        if edge_weight is None:
+            edge_weight = x.new_ones(edge_index.size(1))
+        offered = {"edge_weight": edge_weight, "batch": owners}
+        out = self.module(x, edge_index, **{name: offered[name] for name in self._arguments})
         expected = [x.size(0), self.outputs]
         found = list(out.shape) if isinstance(out, Tensor) else type(out).__name__
         if found != expected:

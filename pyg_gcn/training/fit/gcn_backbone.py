@@ -43,7 +43,9 @@ class GCNBackbone(Backbone):
     def on_blocks(self, batch: Batch) -> Tensor:
         return self.gcn.forward_blocks(batch.x, batch.blocks)
 
-    def on_edges(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> Tensor:
+    def on_edges(
+        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None, owners: Tensor | None
+    ) -> Tensor:
         return self.gcn(x, edge_index, edge_weight)
 
     def sampled_batch(

@@ -90,7 +90,7 @@ def _settings_within(free: int, encoded: Encoded, config: Config) -> str | None:
     layers, hidden = config.model.layers, config.model.hidden
     while hidden >= 1:
         for batch_size, fanout in _SMALLER_BATCHES:
-            neighbors = [fanout] * layers if encoded.head.samples_neighbours else None
+            neighbors = [fanout] * layers if encoded.head.sees_one_graph else None
             smaller = config.replace(
                 train=config.train.replace(batch_size=batch_size, neighbors=neighbors),
                 model=config.model.replace(hidden=hidden),

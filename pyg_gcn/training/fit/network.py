@@ -61,7 +61,7 @@ class Head(torch.nn.Module, ABC):
     batcher: ClassVar[type[Batcher]]
     example_shape: ClassVar[tuple[int, ...]] = ()  # An example is one position, by default.
     nodes_per_example: ClassVar[int] = 1
-    samples_neighbours: ClassVar[bool] = True
+    sees_one_graph: ClassVar[bool] = True  # Otherwise each batch holds other graphs.
 
     def __init__(self, options: ModelConfig, width: int) -> None:
         super().__init__()
@@ -114,7 +114,9 @@ class Network(torch.nn.Module):
         if factory is None:
             self.backbone = GCNBackbone(options, features, outputs)
         else:
-            self.backbone = CustomBackbone(factory, features, outputs or options.hidden)
+            self.backbone = CustomBackbone(
+                factory, features, outputs or options.hidden, sees_one_graph=head.sees_one_graph
+            )
         self.head = head(options, width)
         self.float()  # As the features are, whatever torch's default type.
 

@@ -18,7 +18,6 @@ from pyg_gcn.training.fit.backbone import Batch
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
 from pyg_gcn.training.fit.distributed import ALONE, Group
 from pyg_gcn.training.fit.encoded import Encoded, Examples
-from pyg_gcn.training.fit.gcn_backbone import GCNBackbone
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Network
 from pyg_gcn.training.tensor_file import Tensors, prefixed, under
@@ -87,7 +86,7 @@ class Trainer:
         self.network = Network(
             encoded.head, config.model, features.width, self.objective.width, factory
         ).to(self.graph.device)
-        if features.is_sparse and isinstance(self.network.backbone, GCNBackbone):
+        if features.is_sparse:
             self.network.backbone.store_for_sparse_features()
         self.batcher = self.network.batcher(self.graph)
         self.optimizer = self._optimizer()

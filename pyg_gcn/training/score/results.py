@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Kept:
+class FirstRun:
     """What only the first run keeps, since its model is the one that is saved."""
 
     model: Model
@@ -37,7 +37,7 @@ class Result:
     criterion: str
     headline: Metric
     scores: Scores  # An entry of `runs` in metrics.json.
-    kept: Kept | None
+    first_run: FirstRun | None
     tested: pd.DataFrame | None  # A fold's test rows, by their row numbers.
 
 
@@ -74,7 +74,7 @@ def score(job: Job, index: int, fitted: Fitted, split: Split) -> Result:
             "run %d: test %s %.4f, at epoch %d", index + 1, headline.name, value, scores["epoch"]
         )
 
-    kept = tested = None
+    first_run = tested = None
     is_first_fold = index < (config.split.folds or 0)
     if index == 0 or is_first_fold:
         table = task.table(encoded.dataset, split, objective, estimates)
@@ -82,9 +82,9 @@ def score(job: Job, index: int, fitted: Fitted, split: Split) -> Result:
             tested = table.reset_index(drop=True).iloc[split.test].assign(fold=index)
         if index == 0:
             embeddings = embedding_table(vectors, encoded.dataset.entities.index)
-            kept = Kept(model, split, table, embeddings)
+            first_run = FirstRun(model, split, table, embeddings)
     return Result(
-        trainer.config, trainer.progress, trainer.criterion, headline, scores, kept, tested
+        trainer.config, trainer.progress, trainer.criterion, headline, scores, first_run, tested
     )
 
 

@@ -10,7 +10,7 @@ class Verdict(NamedTuple):
     is_good: bool
 
 
-def verdict(metric: Metric, test: Scores, baselines: dict[str, Scores]) -> Verdict:
+def verdict(model_name: str, metric: Metric, test: Scores, baselines: dict[str, Scores]) -> Verdict:
     name = metric.name
     if name not in test:
         return Verdict("There are too few test rows to say how good the model is.", is_good=False)
@@ -20,5 +20,5 @@ def verdict(metric: Metric, test: Scores, baselines: dict[str, Scores]) -> Verdi
     unbeaten = [rival for rival, value in rivals.items() if not metric.beats(test[name], value)]
     listed = ", ".join(f"{rival} {rivals[rival]:.4f}" for rival in unbeaten or rivals)
     outcome = "does not beat" if unbeaten else "beats every baseline"
-    sentence = f"The GCN (test {name} {test[name]:.4f}) {outcome}: {listed}."
+    sentence = f"The {model_name} (test {name} {test[name]:.4f}) {outcome}: {listed}."
     return Verdict(sentence, is_good=not unbeaten)

@@ -1,9 +1,13 @@
 """A prediction for each whole graph."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from pyg_gcn.data.arrays import Array, Ints
+from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode.encoder import Encoder
+from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.encode.structure import StructureEncoder
 from pyg_gcn.data.ids import IdHashes
 from pyg_gcn.data.read.source import Shape
@@ -29,14 +33,14 @@ _WITHOUT_FEATURES = {
 _SPACE: Space = {"model.readout": ["sum", "mean", "max"]}
 
 
-def _hashes(dataset: Dataset, model: Model) -> IdHashes:
-    columns = [column for encoder in model.encoders for column in encoder.columns]
+def _hashes(dataset: Dataset, encoders: Sequence[Encoder]) -> IdHashes:
+    columns = [column for encoder in encoders for column in encoder.columns]
     return graph_hashes(signatures(dataset, columns), dataset.entities.ids)
 
 
 class GraphTask(RowTask):
     name = example = "graph"
-    shape = Shape.MANY_GRAPHS
+    shape = Shape.GRAPHS
     head = GraphHead
     picture = "gallery"
     unusable_keys = ("data.communities", "train.neighbors")
@@ -51,11 +55,23 @@ class GraphTask(RowTask):
         nodes = np.flatnonzero(np.isin(owners, rows))
         return nodes, owners[nodes]
 
+    def describe(self, split: Split, features: Features) -> list[str]:
+        lines, hashes = (
+            super().describe(split, features),
+            _hashes(features.dataset, features.encoders).loose,
+        )
+        if repeats := int(np.isin(hashes[split.test], hashes[split.train]).sum()):
+            lines.append(
+                f"{repeats:,} of {len(split.test):,} test graphs have the shape and node features "
+                "of a training graph. If they are copies, remove them, or they flatter the score"
+            )
+        return lines
+
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
-        return SavedSplit(_hashes(dataset, model), split.parts)
+        return SavedSplit(_hashes(dataset, model.encoders), split.parts)
 
     def parts_in_training(self, served: Served) -> Ints:
-        saved, hashes = served.saved_split, _hashes(served.dataset, served.model)
+        saved, hashes = served.saved_split, _hashes(served.dataset, served.model.encoders)
         parts = saved.parts_by_exact(hashes.exact)
         # Bare shapes repeat by chance, so they count only where most of the old ones are back.
         is_bare = all(isinstance(encoder, StructureEncoder) for encoder in served.model.encoders)
@@ -69,11 +85,3 @@ class GraphTask(RowTask):
         if request.nodes is not None:
             raise InputError("This model predicts for whole graphs, so it takes no nodes")
         return super().requested_rows(dataset, request)
-
-    def data_fields(self, served: Served) -> dict[str, Array]:
-        dataset = served.dataset
-        assert dataset.nodes.graph is not None
-        return super().data_fields(served) | {
-            "batch": dataset.nodes.graph,
-            "ptr": dataset.graph_starts,
-        }

@@ -69,7 +69,7 @@ def _pair_table(dataset: Dataset, pairs: Ints, estimates: Floats) -> pd.DataFram
 class LinkTask(Task):
     name = "link"
     example = "pair"
-    shape = Shape.ONE_GRAPH
+    shape = Shape.EDGES
     head = PairHead
     picture = "links"
     unusable_keys = (
@@ -103,15 +103,17 @@ class LinkTask(Task):
     def table(
         self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
     ) -> pd.DataFrame:
+        assert isinstance(split, links.LinkSplit)
         held_out = slice(len(estimates))
         return _pair_table(dataset, split.reported, estimates).assign(
             split=part_names(split.parts[held_out]),
-            is_edge=split.labels.values[held_out, 0].astype(int),
+            is_edge=split.is_edge[held_out].astype(int),
         )
 
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
+        assert isinstance(split, links.LinkSplit)
         parts = split.parts
-        is_kept = was_learned_from(parts) & (split.labels.values[:, 0] == 1)
+        is_kept = was_learned_from(parts) & split.is_edge
         hashes = dataset.nodes.hashes.of_pairs(split.examples[is_kept].T)
         return SavedSplit(IdHashes(hashes, hashes), parts[is_kept])
 

@@ -5,6 +5,7 @@ from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.read.pairs import find_nodes
 from pyg_gcn.data.read.source import Shape
+from pyg_gcn.data.signatures import feature_hashes
 from pyg_gcn.data.split.saved import SavedSplit
 from pyg_gcn.data.split.split import Split
 from pyg_gcn.training.fit.encoded import Encoded
@@ -42,7 +43,7 @@ _SPACE: Space = {"model.head": [False, True]}
 
 class NodeTask(RowTask):
     name = example = "node"
-    shape = Shape.LABELLED_NODES
+    shape = Shape.NODES
     head = NodeHead
     picture = "labels"
     unusable_keys = ("data.graphs", "split.scaffold")
@@ -63,10 +64,14 @@ class NodeTask(RowTask):
         }
 
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
-        return SavedSplit(dataset.nodes.hashes, split.parts)
+        return SavedSplit(dataset.nodes.hashes, split.parts, feature_hashes(dataset))
 
     def parts_in_training(self, served: Served) -> Ints:
-        return served.saved_split.parts_by_id(served.dataset.nodes.hashes)
+        saved, dataset = served.saved_split, served.dataset
+        parts = saved.parts_by_id(dataset.nodes.hashes)
+        # A `Data`'s nodes get other numbers when it is reordered or cut.
+        hashes = None if served.is_own_data else feature_hashes(dataset)
+        return parts if hashes is None else saved.parts_by_features(hashes, parts)
 
     def requested_rows(self, dataset: Dataset, request: Request) -> Ints | None:
         super().requested_rows(dataset, request)

@@ -9,6 +9,7 @@ from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Array, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoding import Encoding
+from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.labels import Labels, read_labels
 from pyg_gcn.data.split.rows import split_rows
 from pyg_gcn.data.split.saved import rows_to_score
@@ -76,7 +77,7 @@ class RowTask(Task):
     ) -> pd.DataFrame:
         return _table(objective, estimates, split.labels, split.parts, dataset.entities.index)
 
-    def describe_labels(self, split: Split) -> list[str]:
+    def describe(self, split: Split, features: Features) -> list[str]:
         labels = split.labels
         lines = [f"target: {listing(labels.columns)}, {labels.describe()}"]
         if unlabelled := len(labels.values) - len(labels.known):
@@ -117,6 +118,7 @@ class RowTask(Task):
 
     def split_to_score(self, served: Served, *, all_rows: bool) -> tuple[Split, Ints]:
         labels, parts = self._served_labels(served), self.parts_in_training(served)
+        served.model.objective.check(labels)
         known = labels.known
         if all_rows:
             train, val, test = known[:0], known[:0], known

@@ -10,6 +10,7 @@ import pandas as pd
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Array, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.read.pairs import PairsLike
 from pyg_gcn.data.read.source import Shape
 from pyg_gcn.data.split.saved import SavedSplit
@@ -96,7 +97,7 @@ class Task(ABC):
     @abstractmethod
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit: ...
 
-    def describe_labels(self, split: Split) -> list[str]:
+    def describe(self, split: Split, features: Features) -> list[str]:
         """Lines for the summary."""
         return []
 
@@ -115,5 +116,5 @@ class Task(ABC):
         """A split whose test rows are to be scored, and the ``Part`` that each had in training."""
 
     def data_fields(self, served: Served) -> dict[str, Array]:
-        """What ``Run.to_data`` gives beside the features and edges."""
+        """What ``Run.to_data`` gives beside the features and edges, with a row per example."""
         return {}

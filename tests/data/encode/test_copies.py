@@ -31,6 +31,7 @@ RECODED = {
     "codes": ("team", NODES.team.map({"red": 7, "green": 1, "blue": 4})),
     "words": ("team", NODES.team.map({"red": "rot", "green": "grün", "blue": "blau"})),
     "one class": ("team", NODES.team == "green"),
+    "rounded": ("salary", NODES.salary.round(-3)),
     "other units": ("salary", NODES.salary / 12),
     "turned round on a log scale": ("salary", -np.log(NODES.salary)),
 }
@@ -104,3 +105,6 @@ def test_the_target_cannot_hide_in_a_converted_matrix(scored_at_random):
     data = from_networkx(scored_at_random, features=["other", "score"])
     with pytest.raises(InputError, match="x was made from 'score'"):
         inspect({"data": {"target": "score"}}, data=data)
+    nx.set_node_attributes(scored_at_random, dict(scored_at_random.nodes(data="score")), "copy")
+    with pytest.raises(InputError, match="x was made from 'copy'"):
+        inspect(data=from_networkx(scored_at_random, target="score", features=["other", "copy"]))

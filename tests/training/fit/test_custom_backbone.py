@@ -10,7 +10,7 @@ import torch_geometric.nn as pyg
 from pandas.testing import assert_frame_equal
 
 from pyg_gcn import InputError, load, train
-from tests.pipeline import job, people_files, shapes
+from tests.pipeline import interrupt, job, noise, people_files, shapes
 
 
 def sage(in_channels, out_channels):
@@ -71,3 +71,36 @@ def test_loading_needs_the_same_factory(tmp_path):
 def test_mistakes_are_named(tmp_path, factory, changes, message):
     with pytest.raises(InputError, match=message):
         train(job(tmp_path, data={"source": "karate"}), changes, model=factory)
+
+
+def test_one_module_for_every_fold_carries_no_labels_over(tmp_path):
+    shared = pyg.GraphSAGE(64, 32, 2, 2)
+    config = job(tmp_path, split={"folds": 5, "val": 0})
+    run = train(config, data=noise(torch.arange(200) % 2, width=64), model=lambda *_: shared)
+    assert run.metrics["test"]["accuracy"] < 0.6
+
+
+@pytest.mark.parametrize("options", [{"norm": "graph_norm"}, {"cached": True}])
+def test_a_graphs_prediction_ignores_its_batch_mates(tmp_path, options):
+    def factory(in_channels, out_channels):
+        return pyg.GCN(in_channels, 8, 2, out_channels, **options)
+
+    config = job(tmp_path, task="graph", data={"target": "shape"}, train={"epochs": 3})
+    run, graphs = train(config, data=shapes(), model=factory), shapes(4)
+    alone = [run.predict([graph])["p_star"].item() for graph in graphs]
+    assert run.predict(graphs)["p_star"].tolist() == pytest.approx(alone, abs=1e-5)
+
+
+def test_another_factory_cannot_resume_and_warns_when_it_serves(tmp_path, caplog):
+    relu_layers, tanh_layers = (
+        lambda inputs, outputs, act=act: pyg.GraphSAGE(inputs, 16, 2, outputs, act=act)
+        for act in ("relu", "tanh")
+    )
+    config = job(tmp_path, data={"source": "karate"}, train={"checkpoint_seconds": 0})
+    interrupt(3, train, config, model=relu_layers)
+    for other in (None, tanh_layers):
+        with pytest.raises(InputError, match="another model"):
+            train(config, model=other, resume=True)
+    run = train(config, model=relu_layers, resume=True)
+    load(run.path, model=tanh_layers).predict()
+    assert "other layers than were trained" in caplog.text

@@ -80,3 +80,9 @@ def test_the_default_search_skips_it_too(tight_job, caplog):
     caplog.set_level("INFO")
     assert train(tight_job, data=ring(1500)).config.model.layers == 2
     assert "recipe deep is skipped" in caplog.text
+
+
+def test_it_is_the_weak_trials_that_are_pruned(config):
+    run = tune(config, ["data.target=salary", "train.epochs=31"], trials=8)
+    scores = pd.read_csv(run.path / "trials.csv").groupby("state")["validation"]
+    assert scores.max()["pruned"] < scores.median()["complete"]

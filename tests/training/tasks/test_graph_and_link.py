@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyg_gcn import InputError, NetworkXDataset, load, train
+from pyg_gcn import InputError, NetworkXDataset, inspect, load, train
 from pyg_gcn.training.score import baselines, ranking
 from tests.pipeline import job, people, shapes
 
@@ -80,6 +80,12 @@ def test_known_graphs_are_left_out_in_any_order(tmp_path):
         graph.graph["shape"] = i % 2
     run = train(graph_job(tmp_path), data=graphs)
     assert run.evaluate(graphs[::-1])["data"] == {"scored": 6, "left_out": 24}
+
+
+def test_the_summary_counts_test_graphs_that_repeat_training_ones():
+    config = {"task": "graph", "data": {"target": "shape"}}
+    assert "test graphs have" not in inspect(config, data=shapes(14))
+    assert "28 of 28 test graphs have" in inspect(config, data=shapes(140))
 
 
 def test_folds_predict_each_graph_out_of_fold(tmp_path):

@@ -32,11 +32,12 @@ class GraphBatcher(Batcher):
         graph, backbone, starts = self.graph, self.backbone, self.graph.dataset.graph_starts
         first, last = starts[examples], starts[examples + 1]
         block, nodes = graph.matrix(backbone.rule).diagonal_blocks(first, last)
-        owners = torch.from_numpy(np.arange(len(examples)).repeat(last - first))
+        owners = torch.from_numpy(np.arange(len(examples)).repeat(last - first)).to(graph.device)
         return Batch(
             backbone.inputs(graph, nodes),
             [block.to(graph.device)] * backbone.num_blocks,
-            index=owners.to(graph.device),
+            index=owners,
+            owners=owners,
             num_examples=len(examples),
         )
 
@@ -63,7 +64,7 @@ class GraphHead(Head):
     """A readout, then a linear predictor."""
 
     batcher = GraphBatcher
-    samples_neighbours = False
+    sees_one_graph = False
 
     def __init__(self, options: ModelConfig, width: int) -> None:
         super().__init__(options, width)

@@ -49,6 +49,13 @@ class Classes(ProbabilityObjective):
         places[places < 0] = len(known) + np.arange((places < 0).sum())
         return np.append(places, -1)[labels.as_y()]
 
+    def check(self, labels: Labels) -> None:
+        if len(labels.known) and (self.encode(labels)[labels.known] >= self.width).all():
+            raise InputError(
+                f"data.target: {listing(labels.columns)} holds {listing(labels.classes, 4)}, and "
+                f"none of the model's classes: {listing(self.classes, 4)}"
+            )
+
     def loss(self, out: Tensor, y: Tensor) -> Tensor:
         if not out.is_cpu:  # The form below has no deterministic kernel on a GPU.
             return F.cross_entropy(out, y)

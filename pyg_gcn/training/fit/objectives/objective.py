@@ -41,6 +41,9 @@ class Objective(ABC):
     @abstractmethod
     def encode(self, labels: Labels) -> Array: ...
 
+    def check(self, labels: Labels) -> None:  # noqa: B027
+        """Raises for labels that it cannot be scored on."""
+
     def as_y(self, labels: Labels) -> Array:
         """For a ``Data``: labels that can be held against the estimates."""
         return self.encode(labels)

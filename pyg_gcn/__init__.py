@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pyg_gcn.interop.louvain_labels import LouvainLabels
     from pyg_gcn.interop.networkx_dataset import NetworkXDataset
     from pyg_gcn.interop.to_networkx import to_networkx
-    from pyg_gcn.nn import GCN, GCNConv, MaxReadout, MeanReadout, SumReadout, accelerate
+    from pyg_gcn.nn import GCN, GCNConv, MaxReadout, MeanReadout, SumReadout, accelerate, dropout
     from pyg_gcn.ops import Adjacency, clear_cache
     from pyg_gcn.pipeline import inspect, train, tune
     from pyg_gcn.run.run import Run, load
@@ -31,6 +31,7 @@ __all__ = [
     "SumReadout",
     "accelerate",
     "clear_cache",
+    "dropout",
     "from_networkx",
     "inspect",
     "load",
@@ -47,7 +48,7 @@ _MODULES = {
     "interop.networkx_dataset": ("NetworkXDataset",),
     "interop.to_networkx": ("to_networkx",),
     "errors": ("InputError",),
-    "nn": ("GCN", "GCNConv", "MaxReadout", "MeanReadout", "SumReadout", "accelerate"),
+    "nn": ("GCN", "GCNConv", "MaxReadout", "MeanReadout", "SumReadout", "accelerate", "dropout"),
     "ops": ("Adjacency", "clear_cache"),
     "run.run": ("Run", "load"),
     "pipeline": ("inspect", "train", "tune"),

@@ -1,5 +1,6 @@
 """Layers and models."""
 
+from pyg_gcn.nn.fast_dropout import dropout
 from pyg_gcn.nn.gcn import GCN
 from pyg_gcn.nn.gcn_conv import GCNConv
 from pyg_gcn.nn.layer_input import Aggregated, LayerInput
@@ -15,4 +16,5 @@ __all__ = [
     "MeanReadout",
     "SumReadout",
     "accelerate",
+    "dropout",
 ]

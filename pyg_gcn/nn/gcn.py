@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.nn import ModuleList
 from torch_geometric.nn.dense.linear import Linear
@@ -13,8 +12,10 @@ from torch_geometric.nn.norm import BatchNorm
 from torch_geometric.typing import Adj, OptTensor
 
 from pyg_gcn import ops
-from pyg_gcn.nn.gcn_conv import GCNConv, has_hooks
+from pyg_gcn.nn.fast_dropout import dropout
+from pyg_gcn.nn.gcn_conv import GCNConv
 from pyg_gcn.nn.layer_input import Aggregated, LayerInput, PlainInput
+from pyg_gcn.nn.product import has_hooks
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
 from pyg_gcn.ops.dense import as_operand
@@ -66,7 +67,7 @@ class GCN(BasicGNN):
         super().__init__(
             *sizes, dropout, act, act_first, act_kwargs, norm, norm_kwargs, jk, **kwargs
         )
-        self.input_dropout = _InputDropout(input_dropout)
+        self.input_dropout = InputDropout(input_dropout)
         self.residuals: Any = ModuleList(
             Linear(conv.in_channels, conv.out_channels, bias=False)
             for conv in (self.convs if residual else [])
@@ -241,27 +242,23 @@ class GCN(BasicGNN):
         inner = [norm.module for norm in self.norms if type(norm) is BatchNorm]
         dropouts = self.dropout, self.input_dropout
         return (
-            all(type(conv) is GCNConv and conv.is_plain_sum() for conv in self.convs)
+            all(type(conv).forward is GCNConv.forward for conv in self.convs)
+            and all(conv.is_plain_sum() for conv in self.convs)
             and all(conv.has_plain_weight() for conv in self.convs)
             and len({_graph_settings(conv) for conv in self.convs}) == 1
             and all(type(linear) in (Linear, torch.nn.Linear) for linear in maps)
-            and all(isinstance(dropout, torch.nn.Dropout) for dropout in dropouts)
+            and all(isinstance(module, torch.nn.Dropout) for module in dropouts)
             and not any(
                 map(has_hooks, [*self.convs, *self.norms, *inner, *maps, *dropouts, self.act])
             )
         )
 
 
-class _InputDropout(torch.nn.Dropout):
+class InputDropout(torch.nn.Dropout):
     """Dropout that also takes sparse features."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if not torch.jit.is_scripting():
-            if input.layout != torch.strided and self.training:
-                matrix = input.to_sparse().coalesce()
-                parts = matrix.indices(), F.dropout(matrix.values(), self.p), matrix.shape
-                return torch.sparse_coo_tensor(*parts, check_invariants=False)
-        return F.dropout(input, self.p, self.training)
+        return dropout(input, self.p, self.training)
 
 
 def _graph_settings(conv: GCNConv) -> tuple[Any, ...]:

@@ -5,8 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Module, Parameter
-from torch.nn.modules import module as every_module
+from torch.nn import Parameter
 from torch_geometric.nn.aggr import SumAggregation
 from torch_geometric.nn.conv import MessagePassing
 from torch_geometric.nn.dense.linear import Linear
@@ -17,31 +16,11 @@ from torch_geometric.utils import is_sparse, spmm
 from pyg_gcn import ops
 from pyg_gcn.nn.cached_graph import CachedAttribute, note_graph
 from pyg_gcn.nn.graph_input import check_matrix_input, graph_shape, to_adjacency, to_edges
+from pyg_gcn.nn.product import has_hooks, is_watched, sparse_product, sums_or_averages
 from pyg_gcn.ops import Adjacency, Normalization
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
 from pyg_gcn.ops.convolve import fits_compiled_operator, propagate
 from pyg_gcn.ops.normalize import check_edges, normalize_edges
-
-_STEPS = ("message", "aggregate", "update", "message_and_aggregate")
-_HOOKS = tuple(
-    f"_{step}_forward_{when}hooks"
-    for step in ("propagate", "message", "aggregate", "message_and_aggregate")
-    for when in ("", "pre_")
-)
-
-
-def has_hooks(module: Module) -> bool:
-    """Whether anything is waiting to see this module called."""
-    return bool(
-        module._forward_hooks
-        or module._forward_pre_hooks
-        or module._backward_hooks
-        or module._backward_pre_hooks
-        or every_module._global_forward_hooks
-        or every_module._global_forward_pre_hooks
-        or every_module._global_backward_hooks
-        or every_module._global_backward_pre_hooks
-    )
 
 
 class GCNConv(MessagePassing):
@@ -163,6 +142,10 @@ class GCNConv(MessagePassing):
             if self._uses_matrix(h, edge_index):
                 matrix = self.adjacency(x, edge_index, edge_weight).to_sparse_coo()
                 graph, weight = matrix.to_sparse_csr(), None
+            elif self._has_own_message():  # An explainer's mask, or a mean, is still a product.
+                product = sparse_product(self, graph, size, h, weight, owner=edge_index)
+                if product is not None:
+                    return self._finish(product, x, h, weight is not None)
         # propagate_type: (x: Tensor, edge_weight: OptTensor)
         out = self.propagate(graph, x=h, edge_weight=weight, size=size)
         return self._finish(out, x, h, weight is not None)
@@ -186,17 +169,17 @@ class GCNConv(MessagePassing):
 
     def is_plain_sum(self) -> bool:
         """Whether one sparse product can stand in for ``propagate``, unnoticed."""
-        if self.explain or type(self.aggr_module) is not SumAggregation:
+        if self.explain or type(self.aggr_module) is not SumAggregation or is_watched(self):
             return False
-        if self.aggr not in ("add", "sum") or any(getattr(self, name) for name in _HOOKS):
+        if self.aggr not in ("add", "sum"):
             return False
-        if has_hooks(self.aggr_module) or any(name in self.__dict__ for name in _STEPS):
-            return False
+        return type(self) is GCNConv or (self._has_own_message() and sums_or_averages(self))
+
+    def _has_own_message(self) -> bool:
         kind = type(self)
-        return kind is GCNConv or (
-            all(getattr(kind, name) is getattr(GCNConv, name) for name in _STEPS)
-            # PyG generates each class's own `propagate`, in a module of this name.
-            and kind.propagate.__module__.endswith(("_propagate", MessagePassing.__module__))
+        return (
+            kind.message is GCNConv.message
+            and kind.message_and_aggregate is GCNConv.message_and_aggregate
         )
 
     def has_plain_weight(self) -> bool:

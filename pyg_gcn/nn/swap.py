@@ -1,5 +1,6 @@
 """Moves an existing model onto the fast layer."""
 
+import warnings
 from typing import Any, TypeVar
 
 import torch
@@ -8,8 +9,9 @@ from torch_geometric.nn.conv import MessagePassing
 from torch_geometric.utils import is_sparse
 from torch_geometric.utils.num_nodes import maybe_num_nodes
 
-from pyg_gcn.nn import gcn_conv
+from pyg_gcn.nn import family, gcn, gcn_conv
 from pyg_gcn.nn.cached_graph import note_graph
+from pyg_gcn.nn.fast_dropout import use_our_dropout
 from pyg_gcn.nn.graph_input import to_edges
 from pyg_gcn.ops import AS_IT_IS, Adjacency
 
@@ -25,16 +27,46 @@ class GCNConv(gcn_conv.GCNConv, torch_geometric.nn.GCNConv):
     # propagate_type: (x: Tensor, edge_weight: OptTensor)
 
 
-def accelerate(model: Model) -> Model:
-    """Turns each PyG ``GCNConv`` in ``model`` into :class:`~pyg_gcn.GCNConv`, and returns it.
+class GCN(gcn.GCN, torch_geometric.nn.GCN):
+    """A fused model: all of its code is ours, but it still is an instance of PyG's class."""
 
-    Each layer stays the same object with a new class, so its parameters, hooks and every reference
-    to it survive. It is an instance of both classes. Subclasses of PyG's layer are left alone.
+
+def accelerate(model: Model, *, fuse: bool = False) -> Model:
+    """Makes each layer of ``model`` that sums or averages its neighbours one sparse product.
+
+    Works in place, and returns the model. Outputs, gradients, parameters, state dicts and hooks
+    stay as they were. PyG's ``GCNConv`` itself also becomes a :class:`~pyg_gcn.GCNConv`.
+
+    Args:
+        fuse: Also use :func:`~pyg_gcn.dropout` inside the model's ``forward``, and fuse the blocks
+            of PyG's ``GCN``. Dropout then draws other masks.
     """
+    is_changed = False
     for layer in model.modules():
         if type(layer) is torch_geometric.nn.GCNConv:
             _change_class(layer)
+        if isinstance(layer, gcn_conv.GCNConv):
+            is_changed = True
+        elif isinstance(layer, MessagePassing) and family.is_family(layer):
+            family.speed_up(layer)
+            is_changed = True
+        elif fuse and type(layer) is torch_geometric.nn.GCN:
+            _fuse_blocks(layer)
+    if fuse and not isinstance(model, gcn.GCN):
+        use_our_dropout(model)
+    if not is_changed:
+        warnings.warn(
+            f"accelerate found no layer in {type(model).__name__} that sums or averages weighted "
+            "neighbours, so it changed none",
+            stacklevel=2,
+        )
     return model
+
+
+def _fuse_blocks(model: Any) -> None:
+    model.__class__ = GCN
+    model.input_dropout = gcn.InputDropout(0.0).train(model.training)
+    model.residuals = torch.nn.ModuleList()
 
 
 def _change_class(layer: Any) -> None:

@@ -116,6 +116,8 @@ def cached_adjacency(
     dtype: torch.dtype,
     flipped: bool = False,
     owner: object = None,
+    *,
+    keep_edges: bool = False,
 ) -> Adjacency:
     """:meth:`Adjacency.from_edge_index`, built once per graph.
 
@@ -123,13 +125,15 @@ def cached_adjacency(
     ``edge_index`` was only derived from it.
     """
     owner = edge_index if owner is None else owner
-    settings = (shape, rule, compute_dtype(dtype), flipped)
+    settings = (shape, rule, compute_dtype(dtype), flipped, keep_edges)
 
     def pairs() -> Tensor:
         return edge_index.flip(0) if flipped else edge_index
 
     def build() -> Adjacency:
-        return Adjacency.from_edge_index(pairs(), edge_weight, shape[1], rule, dtype, shape[0])
+        return Adjacency.from_edge_index(
+            pairs(), edge_weight, shape[1], rule, dtype, shape[0], keep_edges=keep_edges
+        )
 
     if edge_weight is None:
         return _remember(owner, [edge_index], settings, build)

@@ -1,0 +1,108 @@
+"""Sends the ``propagate`` of PyG's own layers through the sparse product. Their classes stay."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch_geometric.nn as pyg
+from torch import Tensor
+from torch_geometric.nn.conv import MessagePassing
+
+from pyg_gcn.nn.product import sparse_product, sums_or_averages
+from pyg_gcn.ops.backend import is_eager
+
+
+class _Message(NamedTuple):
+    weight: str | None = None  # The argument of `propagate` that multiplies `x_j`.
+    has_heads: bool = False
+
+
+_BY_EDGE_WEIGHT = (
+    *(pyg.GCNConv, pyg.GraphConv, pyg.SGConv, pyg.SSGConv, pyg.APPNP, pyg.GCN2Conv, pyg.LGConv),
+    *(pyg.TAGConv, pyg.ARMAConv, pyg.MixHopConv, pyg.SimpleConv),
+)
+# By the function itself, so a subclass counts for as long as it keeps its parent's message.
+_MESSAGES: dict[Callable[..., Tensor], _Message] = {
+    **{kind.message: _Message() for kind in (MessagePassing, pyg.SAGEConv, pyg.GINConv)},
+    **{kind.message: _Message("edge_weight") for kind in _BY_EDGE_WEIGHT},
+    **{kind.message: _Message("alpha", has_heads=True) for kind in (pyg.GATConv, pyg.GATv2Conv)},
+    pyg.ChebConv.message: _Message("norm"),
+    pyg.RGCNConv.message: _Message(),
+}
+
+
+def is_family(layer: MessagePassing) -> bool:
+    return type(layer).message in _MESSAGES and sums_or_averages(layer)
+
+
+class _Graph:
+    """Stands for a graph that a layer derives on each call, and keeps it in the cache."""
+
+
+class _Propagate:
+    """Takes the place of one layer's ``propagate``."""
+
+    def __init__(self, layer: MessagePassing) -> None:
+        self.layer = layer
+        self.recent: deque[_Graph] = deque(maxlen=getattr(layer, "num_relations", 1) + 1)
+
+    def __call__(self, edge_index: Any, *arguments: Any, **named: Any) -> Any:
+        if not arguments and is_eager() and (out := self._product(edge_index, named)) is not None:
+            return out
+        kind = type(self.layer)
+        is_general = self.layer.explain or self.layer.decomposed_layers != 1
+        own = getattr(kind, "_orig_propagate", kind.propagate) if is_general else kind.propagate
+        return own(self.layer, edge_index, *arguments, **named)
+
+    def _product(self, edge_index: Any, named: dict[str, Any]) -> Tensor | None:
+        message = _MESSAGES.get(type(self.layer).message)
+        if message is None:
+            return None
+        others = named.keys() - {"x", "size", message.weight}
+        if any(named[name] is not None for name in others):
+            return None
+        x, weight = named.get("x"), named.get(message.weight or "")
+        if weight is not None and message.has_heads != _has_heads(self.layer, x):
+            return None
+        self.recent.append(_Graph())
+        return sparse_product(self.layer, edge_index, named.get("size"), x, weight, self.recent[-1])
+
+
+def _has_heads(layer: MessagePassing, x: Any) -> bool:
+    sides = x if isinstance(x, (tuple, list)) else [x]
+    return layer.node_dim == 0 and any(
+        isinstance(side, Tensor) and side.dim() == 3 for side in sides
+    )
+
+
+def _install(layer: MessagePassing, _arguments: object = None) -> None:
+    """Runs before each call, since explaining a layer or copying it replaces its ``propagate``."""
+    if not is_eager():
+        return
+    current, kind = vars(layer).get("propagate"), type(layer)
+    if isinstance(current, _Propagate):
+        is_replaceable = current.layer is not layer
+    else:  # Unless the user has set one.
+        pygs_own = (kind.propagate, getattr(kind, "_orig_propagate", None))
+        is_replaceable = current is None or getattr(current, "__func__", current) in pygs_own
+    if is_replaceable:
+        vars(layer)["propagate"] = _Propagate(layer)
+
+
+def speed_up(layer: MessagePassing) -> None:
+    if _install not in layer._forward_pre_hooks.values():
+        layer.register_forward_pre_hook(_install)
+        vars(layer)["__prepare_scriptable__"] = partial(_restored, layer)
+    _install(layer)
+
+
+def _restored(layer: MessagePassing) -> MessagePassing:
+    """TorchScript cannot compile any of this, so scripting a layer makes it plain again."""
+    for key, hook in list(layer._forward_pre_hooks.items()):
+        if hook is _install:
+            del layer._forward_pre_hooks[key]
+    if isinstance(vars(layer).get("propagate"), _Propagate):
+        del vars(layer)["propagate"]
+    del vars(layer)["__prepare_scriptable__"]
+    return layer

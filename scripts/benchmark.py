@@ -12,6 +12,8 @@ from benchmarks.arena import Settings
 SUITES = {
     "layer": "layer.layer",
     "layer-extras": "layer.layer_extras",
+    "family": "family.family",
+    "one-line": "family.one_line",
     "step": "training.step",
     "batches": "training.batches",
     "convert": "pipeline.convert",

@@ -48,12 +48,15 @@ class _Propagate:
         self.recent: deque[_Graph] = deque(maxlen=getattr(layer, "num_relations", 1) + 1)
 
     def __call__(self, edge_index: Any, *arguments: Any, **named: Any) -> Any:
-        if not arguments and is_eager() and (out := self._product(edge_index, named)) is not None:
-            return out
-        kind = type(self.layer)
-        is_general = self.layer.explain or self.layer.decomposed_layers != 1
+        layer, kind = self.layer, type(self.layer)
+        is_general = layer.explain or layer.decomposed_layers != 1
         own = getattr(kind, "_orig_propagate", kind.propagate) if is_general else kind.propagate
-        return own(self.layer, edge_index, *arguments, **named)
+        # A subclass can be left with its parent's generated code, which ignores masks.
+        ignores_mask = layer.explain and own is not MessagePassing.propagate
+        if is_eager() and not arguments and not ignores_mask:
+            if (out := self._product(edge_index, named)) is not None:
+                return out
+        return own(layer, edge_index, *arguments, **named)
 
     def _product(self, edge_index: Any, named: dict[str, Any]) -> Tensor | None:
         message = _MESSAGES.get(type(self.layer).message)

@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 SCRIPTS = Path(__file__).parents[1]
+# glibc then keeps freed memory, which spares the peers most of their page faults.
+TUNED_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
 
 
 @dataclass
@@ -25,6 +27,10 @@ class Settings:
 
     def contenders(self) -> list[str]:
         return ["ours", "PyG default", "PyG tuned", *self.pythons]
+
+    def fast_contenders(self) -> list[str]:
+        """Without PyG's default, which is never the fastest, and would hoard gigabytes."""
+        return [name for name in self.contenders() if name != "PyG default"]
 
 
 class Arena:

@@ -59,7 +59,8 @@ def edges_of(settings: Settings, name: str) -> Edges:
         "minesweeper": lambda: np.load(settings.data / "heterophilous/minesweeper.npz")["edges"].T,
         "20k nodes": functools.partial(random_pairs, 20_000, 150_000),
         "low degree": functools.partial(random_pairs, 200_000, 300_000),
-        "high degree": functools.partial(random_pairs, 10_000, 500_000),
+        "degree 100": functools.partial(random_pairs, 10_000, 500_000),
+        "degree 500": functools.partial(random_pairs, 4300, 1_150_000),
         "sorted power law": functools.partial(random_pairs, 100_000, 500_000, 3),
         "arxiv size": lambda: shuffled(random_pairs(169_343, 1_160_000, 2)),
     }

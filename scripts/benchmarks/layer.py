@@ -6,7 +6,7 @@ import torch
 from torch_geometric.loader import DataLoader
 
 from benchmarks import graphs
-from benchmarks.arena import Arena, Settings, header, mean_ratio, row, timed, times
+from benchmarks.arena import TUNED_ALLOCATOR, Arena, Settings, header, mean_ratio, row, timed, times
 from pyg_gcn import ops
 
 GRAPHS = [
@@ -14,12 +14,14 @@ GRAPHS = [
     "Cora",
     "Facebook",
     "low degree",
-    "high degree",
+    "degree 100",
+    "degree 500",
     "Slashdot",
     "sorted power law",
     "arxiv size",
 ]
 WIDTHS = [16, 64, 256]
+ODD_WIDTHS = {"Facebook": [11, 100], "degree 100": [24, 48], "degree 500": [24, 100]}
 PAIR = ["ours", "PyG default"]
 
 
@@ -29,23 +31,42 @@ def _stored(settings: Settings, name: str) -> tuple[list[str], str, int]:
     return [graphs.store(settings, name, edges)], label, edges.shape[1]
 
 
-def layer(settings: Settings) -> None:
-    names, large = settings.contenders(), []
-    fewest_edges = 10**6 if settings.device == "cuda" else 10**5
-    header("One layer, forward and backward (ms)", "Graph (nodes; edges)", "Width", *names, "Lead")
-    with Arena(settings, names) as arena:
+def _layer_times(
+    settings: Settings, names: list[str], **environment: str
+) -> dict[tuple[str, int, int], dict[str, float]]:
+    """Each contender's milliseconds, by the graph's label, its edges and the width."""
+    found = {}
+    with Arena(settings, names, **environment) as arena:
         for name in GRAPHS:
             paths, label, count = _stored(settings, name)
-            for width in WIDTHS:
+            for width in sorted(WIDTHS + ODD_WIDTHS.get(name, [])):
                 result = arena.race("worker.layer", graphs=paths, width=width, dtype="float32")
-                ms = [result[contender]["ms"] for contender in names]
-                row(label if width == WIDTHS[0] else "", width, *ms, times(min(ms[1:]) / ms[0]))
-                if count >= fewest_edges:
-                    large.append(ms)
-    print(f"\nGeometric means from {fewest_edges:,} edges up:")
-    for i, name in enumerate(names[1:], 1):
-        print(f"- {mean_ratio(ms[i] / ms[0] for ms in large)} {name}")
-    print(f"- {mean_ratio(min(ms[1:]) / ms[0] for ms in large)} the fastest peer in each case")
+                found[label, count, width] = {who: result[who]["ms"] for who in names}
+    return found
+
+
+def _lead(ms: dict[str, float]) -> float:
+    return min(took for name, took in ms.items() if name != "ours") / ms["ours"]
+
+
+def layer(settings: Settings) -> None:
+    names, fewest_edges = settings.contenders(), 10**6 if settings.device == "cuda" else 10**5
+    default = _layer_times(settings, names)
+    tuned = _layer_times(settings, settings.fast_contenders(), **TUNED_ALLOCATOR)
+    columns = "Graph (nodes; edges)", "Width", *names, "Lead", "Lead, tuned allocator"
+    header("One layer, forward and backward (ms)", *columns)
+    above = ""
+    for case, ms in default.items():
+        label, _, width = case
+        leads = times(_lead(ms)), times(_lead(tuned[case]))
+        row("" if label == above else label, width, *ms.values(), *leads)
+        above = label
+    large = [case for case in default if case[1] >= fewest_edges]
+    print(f"\nGeometric means from {fewest_edges:,} edges up:\n")
+    for name in names[1:]:
+        print(f"- {mean_ratio(default[c][name] / default[c]['ours'] for c in large)} {name}")
+    print(f"- {mean_ratio(_lead(default[c]) for c in large)} the fastest peer in each case")
+    print(f"- {mean_ratio(_lead(tuned[c]) for c in large)} the same with the tuned allocator")
 
 
 def layer_extras(settings: Settings) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import graphs
-from benchmarks.arena import Arena, Settings, header, mean_ratio, row, times
+from benchmarks.arena import TUNED_ALLOCATOR, Arena, Settings, header, mean_ratio, row, times
 
 CASES = {
     "Cora": [1433, 16, 7],
@@ -18,7 +18,7 @@ CASES = {
 SPARSE = ("Cora", "Facebook")
 
 
-def _stored(settings: Settings, name: str, share: float = 0.6) -> str:
+def stored_job(settings: Settings, name: str, share: float = 0.6) -> str:
     """Real features and training rows where the set has them, else random ones."""
     edges, random = graphs.edges_of(settings, name), np.random.default_rng(0)
     nodes, widths = edges.max() + 1, CASES[name]
@@ -48,33 +48,37 @@ def _stored(settings: Settings, name: str, share: float = 0.6) -> str:
     )
 
 
+def _step_results(
+    settings: Settings, case: str, names: list[str], **environment: str
+) -> dict[str, dict[str, float]]:
+    """Each gets sparse features as well as dense ones, and is credited with the faster."""
+    variants = [f"{name}, sparse x" for name in names[1:]] if case in SPARSE else []
+    job = {
+        "path": stored_job(settings, case),
+        "widths": CASES[case],
+        "residual": case == "minesweeper",
+    }
+    with Arena(settings, names + variants, **environment) as arena:
+        found = arena.race("steps.step", **job)
+    options = {name: (found[name], found.get(f"{name}, sparse x", found[name])) for name in names}
+    return {name: min(both, key=lambda result: result["ms"]) for name, both in options.items()}
+
+
 def step(settings: Settings) -> None:
     names = ["ours", "ours, own loop", *settings.contenders()[1:]]
-    header("One training step (ms)", "Graph", *names, "Lead", "Lead, own loop")
+    columns = *names, "Lead", "Lead, own loop", "Lead, tuned allocator"
+    header("One training step (ms)", "Graph", *columns)
     leads = []
-    for case, widths in CASES.items():
-        # Each gets sparse features as well as dense ones, and is credited with the faster.
-        variants = [f"{name}, sparse x" for name in names[1:] if case in SPARSE]
-        with Arena(settings, names + variants) as arena:
-            job = {
-                "path": _stored(settings, case),
-                "widths": widths,
-                "residual": case == "minesweeper",
-            }
-            result = arena.race("steps.step", **job)
-        ms = [
-            min(result[n]["ms"] for n in (name, f"{name}, sparse x") if n in result)
-            for name in names
-        ]
-        leads.append((min(ms[2:]) / ms[0], min(ms[2:]) / ms[1]))
+    for case in CASES:
+        results = _step_results(settings, case, names).values()
+        tuned = _step_results(settings, case, settings.fast_contenders(), **TUNED_ALLOCATOR)
+        ms, tuned_ms = ([result["ms"] for result in each] for each in (results, tuned.values()))
+        leads.append((min(ms[2:]) / ms[0], min(ms[2:]) / ms[1], min(tuned_ms[1:]) / tuned_ms[0]))
         row(case, *ms, *map(times, leads[-1]))
         if case == "arxiv size" and settings.device == "cpu":
-            peaks = [result[name]["peak_mb"] for name in names]
-            row(
-                "its peak memory (MB)",
-                *peaks,
-                *(f"{peak / min(peaks[2:]):.0%}" for peak in peaks[:2]),
-            )
+            peaks = [result["peak_mb"] for result in results]
+            shares = (f"{peak / min(peaks[2:]):.0%}" for peak in peaks[:2])
+            row("its peak memory (MB)", *peaks, *shares, "")
     row("geometric mean", *[""] * len(names), *map(mean_ratio, zip(*leads, strict=True)))
 
 
@@ -93,7 +97,7 @@ def batches(settings: Settings) -> None:
         with Arena(settings, ["ours", "torch-sparse"]) as arena:
             # Not compared: PyG normalises a sample by its own degrees, which is another model.
             result = arena.race(
-                "steps.sampled_epoch", False, path=_stored(settings, case, share), widths=widths
+                "steps.sampled_epoch", False, path=stored_job(settings, case, share), widths=widths
             )
         ours, theirs = (r["ms"] for r in result.values())
         row(

@@ -103,7 +103,7 @@ def test_the_layer_stays_what_it_was(name, device):
             assert_close(results(layer, *arguments), expected)
 
 
-@pytest.mark.parametrize("name", ["SAGEConv", "GraphConv, mean", "GATConv", "a subclass"])
+@pytest.mark.parametrize("name", ["SAGEConv", "GraphConv, mean", "GATConv", "APPNP"])
 def test_an_explainers_mask_is_a_product_too(name):
     x, edge_index = arguments_of(name, is_weighted=False)
     mask = torch.randn(edge_index.size(1), dtype=torch.float64, requires_grad=True)
@@ -117,6 +117,14 @@ def test_an_explainers_mask_is_a_product_too(name):
             clear_masks(layer)
         found = results(ours, x, edge_index)
     assert_close(found, results(theirs, x, edge_index))
+
+
+def test_a_subclass_treats_a_mask_as_pyg_does():
+    (x, edge_index, _), layers = arguments_of("a subclass"), pair(LAYERS["a subclass"][0])
+    mask = torch.randn(edge_index.size(1), dtype=torch.float64)
+    for layer in layers:
+        set_masks(layer, mask, edge_index)
+    assert_close(layers[1](x, edge_index), layers[0](x, edge_index))
 
 
 def test_two_sides():

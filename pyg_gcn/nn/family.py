@@ -1,16 +1,20 @@
-"""Sends the ``propagate`` of PyG's own layers through the sparse product. Their classes stay."""
+"""Sends the products of PyG's own layers through our kernels. Their classes stay."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+import torch
 import torch_geometric.nn as pyg
 from torch import Tensor
+from torch.nn import Module
 from torch_geometric.nn.conv import MessagePassing
 
+from pyg_gcn import ops
 from pyg_gcn.nn.product import sparse_product, sums_or_averages
-from pyg_gcn.ops.backend import is_eager
+from pyg_gcn.ops.backend import has_sparse_product, is_eager
+from pyg_gcn.ops.dense import is_tall
 
 
 class _Message(NamedTuple):
@@ -79,6 +83,24 @@ def _has_heads(layer: MessagePassing, x: Any) -> bool:
     )
 
 
+class _Linear:
+    """Takes the place of ``forward`` in a linear map inside a layer."""
+
+    def __init__(self, linear: Any) -> None:
+        self.linear = linear
+
+    def __call__(self, *arguments: Any, **named: Any) -> Tensor:
+        linear, (x,) = self.linear, (*arguments, *named.values())
+        if is_eager() and has_sparse_product(x) and has_sparse_product(linear.weight):
+            if is_tall(x, linear.weight):
+                return ops.linear(x, linear.weight, linear.bias)
+        return type(linear).forward(linear, x)
+
+
+def _linear_maps(layer: MessagePassing) -> Iterator[Module]:
+    return (part for part in layer.modules() if type(part) in (pyg.Linear, torch.nn.Linear))
+
+
 def _install(layer: MessagePassing, _arguments: object = None) -> None:
     """Runs before each call, since explaining a layer or copying it replaces its ``propagate``."""
     if not is_eager():
@@ -91,6 +113,9 @@ def _install(layer: MessagePassing, _arguments: object = None) -> None:
         is_replaceable = current is None or getattr(current, "__func__", current) in pygs_own
     if is_replaceable:
         vars(layer)["propagate"] = _Propagate(layer)
+        for linear in _linear_maps(layer):
+            if isinstance(vars(linear).get("forward", _Linear(linear)), _Linear):
+                vars(linear)["forward"] = _Linear(linear)
 
 
 def speed_up(layer: MessagePassing) -> None:
@@ -107,5 +132,8 @@ def _restored(layer: MessagePassing) -> MessagePassing:
             del layer._forward_pre_hooks[key]
     if isinstance(vars(layer).get("propagate"), _Propagate):
         del vars(layer)["propagate"]
+    for linear in _linear_maps(layer):
+        if isinstance(vars(linear).get("forward"), _Linear):
+            del vars(linear)["forward"]
     del vars(layer)["__prepare_scriptable__"]
     return layer

@@ -14,7 +14,7 @@ from torch_geometric.typing import Adj, OptTensor
 from pyg_gcn import ops
 from pyg_gcn.nn.fast_dropout import dropout
 from pyg_gcn.nn.gcn_conv import GCNConv
-from pyg_gcn.nn.layer_input import Aggregated, LayerInput, PlainInput
+from pyg_gcn.nn.layer_input import Aggregated, LayerInput, PlainInput, Unactivated
 from pyg_gcn.nn.product import has_hooks
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
@@ -153,8 +153,23 @@ class GCN(BasicGNN):
             # Only the next layer sees an inner output, so nothing else can hold its gradient.
             is_inner = i < len(blocks_per_layer) - 1
             h = self._convolve(i, x, blocks)
-            x = self.activate(i, h, batch, batch_size, reuse_gradient=is_inner)
+            if is_inner and self._packs(i, h, blocks_per_layer[i + 1]):
+                x = Unactivated(h, self.dropout.p)
+            else:
+                x = self.activate(i, h, batch, batch_size, reuse_gradient=is_inner)
+            del h
         return self.head(x)
+
+    def _packs(self, i: int, h: Tensor, next_blocks: Blocks) -> bool:
+        """Whether layer ``i``'s activations go to the next layer in sparse form."""
+        return (
+            self.dropout.training
+            and ops.is_worth_packing(h, self.convs[i + 1].lin.weight, self.dropout.p)
+            and isinstance(next_blocks, Adjacency)
+            and type(self.norms[i]) is torch.nn.Identity
+            and not self.residuals
+            and self._has_relu_blocks()
+        )
 
     def layer(
         self,

@@ -67,3 +67,17 @@ class Aggregated(LayerInput):
         if self.x is None:
             raise ValueError("A residual needs the features: pass 'x' to 'Aggregated' too")
         return PlainInput(self.x).own_rows(block)
+
+
+class Unactivated(LayerInput):
+    """A layer's output before ReLU and dropout, which the next product does itself. Serves once."""
+
+    def __init__(self, h: Tensor, p: float) -> None:
+        self._held, self.p = [h], p
+
+    def convolve(self, block: Adjacency, weight: Tensor, bias: Tensor | None) -> Tensor:
+        # Let go of here, so that its memory is free for the sparse product's output.
+        return ops.spmm(block, ops.relu_dropout_linear_(self._held.pop(), weight, self.p), bias)
+
+    def own_rows(self, block: Adjacency) -> Tensor | Adjacency:
+        raise ValueError("A residual needs the activations themselves")

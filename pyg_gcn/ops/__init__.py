@@ -7,6 +7,7 @@ from pyg_gcn.ops.convolve import convolve
 from pyg_gcn.ops.dense import linear
 from pyg_gcn.ops.dropout import dropout, relu_dropout_
 from pyg_gcn.ops.normalize import Normalization
+from pyg_gcn.ops.packed import is_worth_packing, relu_dropout_linear_
 from pyg_gcn.ops.sampling import ALL_NEIGHBOURS, neighbourhood
 from pyg_gcn.ops.sparse import pair_dot, spmm
 
@@ -19,9 +20,11 @@ __all__ = [
     "clear_cache",
     "convolve",
     "dropout",
+    "is_worth_packing",
     "linear",
     "neighbourhood",
     "pair_dot",
     "relu_dropout_",
+    "relu_dropout_linear_",
     "spmm",
 ]

@@ -36,7 +36,7 @@ def linear(x: Tensor | Adjacency, weight: Tensor, start: Tensor | None = None) -
         if start is None or start.dim() == 1:
             return spmm(x, weight.t(), start)
         return spmm(x, weight.t()).add_(start)
-    if _is_tall(x, weight) and _fits_kernel(start, x, weight):
+    if is_tall(x, weight) and _fits_kernel(start, x, weight):
         return _Linear.apply(x, weight, start)
     return F.linear(x, weight, start)
 
@@ -47,7 +47,8 @@ def _has_wide_registers() -> bool:
     return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
-def _is_tall(x: Tensor, weight: Tensor) -> bool:
+def is_tall(x: Tensor, weight: Tensor) -> bool:
+    """Whether our own kernels suit ``x @ weight.T``."""
     return (
         is_eager()
         and x.dim() == weight.dim() == 2
@@ -72,13 +73,16 @@ def _fits_kernel(start: Tensor | None, x: Tensor, weight: Tensor) -> bool:
     return has_shape and start.dtype == x.dtype and fits_cpu_kernels(start)
 
 
+def num_slices(rows: int) -> int:
+    """It depends on the shape alone, so a sum has the same bits on any number of threads."""
+    return min(_MAX_SUMS, 1 << ((rows // _ROWS_PER_SUM).bit_length() - 1))
+
+
 def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """``grad.T @ x``."""
-    if torch.is_grad_enabled() or not _is_tall(grad, grad.new_empty(x.size(1), grad.size(1))):
+    if torch.is_grad_enabled() or not is_tall(grad, grad.new_empty(x.size(1), grad.size(1))):
         return grad.t() @ x
-    # The slices depend on the shape alone, so the sum has the same bits on any number of threads.
-    slices = min(_MAX_SUMS, 1 << ((len(x) // _ROWS_PER_SUM).bit_length() - 1))
-    sums = x.new_zeros(slices, grad.size(1), x.size(1))
+    sums = x.new_zeros(num_slices(len(x)), grad.size(1), x.size(1))
     kernels("dense").contract_rows(grad.contiguous(), x.contiguous(), sums)
     return sums.sum(0)
 

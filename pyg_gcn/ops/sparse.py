@@ -6,7 +6,6 @@ import warnings
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from pyg_gcn.ops.adjacency import Adjacency
@@ -18,6 +17,8 @@ from pyg_gcn.ops.pattern import Pattern
 _MIN_COMPILED_ENTRIES = 1 << 16  # Smaller graphs never wait for a compiler.
 _MIN_COMPILED_WORK = 1 << 22  # Entries times width.
 _CACHE_BYTES = 24 << 20  # What a shared L3 cache can be expected to hold.
+_CORE_BYTES = 5 << 18  # The same for a core's own L2 cache, roughly.
+_SUM = 0  # The mode of `torch.embedding_bag`.
 _GATHER_ELEMENTS = 1 << 20
 
 
@@ -43,7 +44,14 @@ def spmm(adjacency: Adjacency, x: Tensor, bias: Tensor | None = None) -> Tensor:
         out = spmm(adjacency, nodes_first.flatten(1)).unflatten(1, nodes_first.shape[1:])
         return out.movedim(0, -2).contiguous()
     adjacency = adjacency.for_features(x.dtype)
-    return _Product.apply(x, adjacency.value, bias, adjacency)
+    return _product(adjacency, x, bias)
+
+
+def _product(adjacency: Adjacency, x: Tensor, bias: Tensor | None) -> Tensor:
+    adjacency.pattern.check_values(adjacency.value)  # The attribute may have been assigned to.
+    if torch.is_grad_enabled() or not is_eager():
+        return _Product.apply(x, adjacency.value, bias, adjacency)
+    return _multiply(adjacency.pattern, adjacency.value.contiguous(), x.contiguous(), bias)
 
 
 def pair_dot(x: Tensor, pairs: Tensor) -> Tensor:
@@ -64,14 +72,13 @@ class _Product(torch.autograd.Function):
         ctx.adjacency = adjacency
         if ctx.needs_input_grad[1]:
             ctx.save_for_backward(x)
-        adjacency.pattern.check_values(value)  # The attribute may have been assigned to.
         return _multiply(adjacency.pattern, value.contiguous(), x.contiguous(), bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         for_x, for_value, for_bias, _ = ctx.needs_input_grad
         return (
-            spmm(ctx.adjacency.t(keep_edges=False), grad) if for_x else None,
+            _product(ctx.adjacency.t(keep_edges=False), grad, None) if for_x else None,
             _SampledDot.apply(grad, *ctx.saved_tensors, ctx.adjacency) if for_value else None,
             grad.sum(0) if for_bias else None,
             None,
@@ -118,13 +125,10 @@ def _multiply(pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None) -
     elif compiled := _kernels_for(pattern, x):
         return _multiply_in_slices(compiled, pattern, value, x, bias)
     elif fits_cpu_kernels(x) and x.dtype == torch.float32:
-        out = F.embedding_bag(
-            pattern.col,
-            x.detach(),  # Or it would prepare its own backward pass.
-            pattern.rowptr,
-            mode="sum",
-            per_sample_weights=value.detach(),
-            include_last_offset=True,
+        # `F.embedding_bag`'s checks take as long as a small product. Detached, or it would prepare
+        # its own backward pass.
+        out, *_ = torch.embedding_bag(
+            x.detach(), pattern.col, pattern.rowptr, False, _SUM, False, value.detach(), True
         )
     elif (fits_cpu_kernels(x) or x.is_cuda) and len(value) <= pattern.shape[0] * len(x):
         # cuSPARSE refuses more entries than cells, which repeats in a tiny graph can give.
@@ -143,6 +147,8 @@ def _slice_width(pattern: Pattern, x: Tensor) -> int:
     columns that fits. The result has the same bits either way.
     """
     rows, width = x.shape
+    if width >= 128 and pattern.col.numel() >= 64 * rows and rows * 64 * x.itemsize <= _CORE_BYTES:
+        return 64
     if x.nbytes > 2 * _CACHE_BYTES and width >= 128 and pattern.col.numel() >= 10 * rows:
         for columns in (64, 32):
             if rows * columns * x.itemsize <= _CACHE_BYTES:

@@ -222,3 +222,20 @@ def test_it_can_still_be_scripted_and_compiled():
     assert_close(torch.compile(ours, backend="eager", fullgraph=True)(x, edge_index), expected)
     assert_close(torch.jit.script(ours)(x, edge_index), expected)
     assert_close(ours(x, edge_index), expected)
+
+
+@each_layer
+def test_the_compiled_kernels_agree_too(name, compiled_kernels):
+    theirs, ours = (layer.float() for layer in pair(LAYERS[name][0]))
+    arguments = [a.float() if a.is_floating_point() else a for a in arguments_of(name)]
+    assert_close(results(ours, *arguments), results(theirs, *arguments), atol=1e-4, rtol=1e-4)
+
+
+def test_a_replica_uses_its_own_weights(compiled_kernels):
+    """As `DataParallel` makes them."""
+    ours, (x, edge_index) = accelerate(pyg.SAGEConv(WIDTH, 3, bias=False)), arguments_of("SAGEConv")
+    replica = copy.copy(ours)
+    replica._modules = {name: copy.copy(part) for name, part in ours._modules.items()}
+    for linear in (replica.lin_l, replica.lin_r):
+        linear._parameters = linear._parameters | {"weight": torch.nn.Parameter(2 * linear.weight)}
+    assert_close(replica(x.float(), edge_index), 2 * ours(x.float(), edge_index))

@@ -21,6 +21,20 @@ def test_column_slices_give_the_same_bits(compiled_kernels, monkeypatch):
     assert_close(whole, adjacency.to_dense() @ x + bias)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("edges", [60, 2000], ids=["short rows", "long rows"])
+def test_the_sparse_product_at_every_width(compiled_kernels, dtype, edges):
+    matrix = Adjacency.from_edge_index(*random_graph(0, 30, edges), 30, dtype=dtype)
+    value = matrix.value.requires_grad_()
+    for width in (*range(1, 67), 100, 128, 150):
+        x, bias = torch.randn(30, width, dtype=dtype), torch.randn(width, dtype=dtype)
+        found, expected = (
+            (out, torch.autograd.grad(out.square().sum(), value))
+            for out in (spmm(matrix, x, bias), matrix.to_dense() @ x + bias)
+        )
+        assert_close(found, expected, atol=1e-3, rtol=1e-4)
+
+
 @pytest.mark.parametrize("shape", [(1, 1, 1), (7, 3, 17), (700, 33, 40), (130, 64, 64)])
 @pytest.mark.parametrize("whole_start", [False, True])
 def test_dense_product(compiled_kernels, shape, whole_start):

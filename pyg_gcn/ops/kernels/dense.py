@@ -31,15 +31,24 @@ def _multiply_panel(
     first: int,
     stop: int,
     column: int,
+    coming: Array,
+    coming_at: int,
+    coming_step: int,
 ) -> None:
-    """``out[first:stop, column:column + LANES] = start + a @ panel``, for ``a`` of any strides."""
+    """``out[first:stop, column:column + LANES] = start + a @ panel``, for ``a`` of any strides.
+
+    Meanwhile it fetches ``coming`` into the cache, ``coming_step`` elements for each step of a sum.
+    """
     width, last = out.shape[1], stop - 1
     count = width - column
-    zero = simd.zeros(out, LANES)
+    zero, line = simd.zeros(out, LANES), simd.zeros(out, 8)
     for r0 in range(first, stop, _TILE_ROWS):
         # A short last tile repeats its last row, so it needs no code of its own.
         r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
         r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
+        for row in range(r0 + _TILE_ROWS, r0 + 2 * _TILE_ROWS):
+            simd.prefetch(zero, start, row * start_step + column)
+            simd.prefetch(zero, out, row * width + column)
         t0 = simd.load_first(zero, start, r0 * start_step + column, count)
         t1 = simd.load_first(zero, start, r1 * start_step + column, count)
         t2 = simd.load_first(zero, start, r2 * start_step + column, count)
@@ -49,6 +58,8 @@ def _multiply_panel(
         for k in range(depth):
             b = simd.load(zero, panel, k * LANES)
             at = k * depth_step
+            simd.prefetch(line, coming, coming_at)
+            coming_at += coming_step
             t0 = simd.add_scaled(t0, a, r0 * row_step + at, b)
             t1 = simd.add_scaled(t1, a, r1 * row_step + at, b)
             t2 = simd.add_scaled(t2, a, r2 * row_step + at, b)
@@ -81,13 +92,16 @@ def multiply(part: int, parts: int, x: Array, weight: Array, start: Array, out: 
     for index in range(len(panels)):
         _pack(weight, 0, depth, index * LANES, panels[index])
     start_step = width if len(start) > 1 else 0
+    coming_step = (_TILE_ROWS + len(panels) - 1) // len(panels)
     first, stop = share(len(x), part, parts)
     for block in range(first, stop, _BLOCK_ROWS):
         end = min(block + _BLOCK_ROWS, stop)
         for index in range(len(panels)):
+            coming_at = end * depth + index * (_BLOCK_ROWS // _TILE_ROWS) * depth * coming_step
             _multiply_panel(
-                x, depth, 1, panels[index], depth, start, start_step, out, block, end, index * LANES
-            )
+                x, depth, 1, panels[index], depth, start, start_step, out, block, end,
+                index * LANES, x, coming_at, coming_step,
+            )  # fmt: skip
 
 
 @threaded
@@ -99,6 +113,7 @@ def contract_rows(part: int, parts: int, left: Array, right: Array, sums: Array)
     padded = np.empty(_BLOCK_DEPTH * step, left.dtype)
     panel = np.empty(_BLOCK_DEPTH * LANES, left.dtype)
     zero = simd.zeros(left, LANES)
+    panels, tiles = (width + LANES - 1) // LANES, (height + _TILE_ROWS - 1) // _TILE_ROWS
     first_slice, stop_slice = share(len(sums), part, parts)
     for index in range(first_slice, stop_slice):
         total = sums[index]
@@ -111,6 +126,14 @@ def contract_rows(part: int, parts: int, left: Array, right: Array, sums: Array)
                     simd.store(piece, padded, row * step + at, LANES)
             for column in range(0, width, LANES):
                 _pack(right, block, block + depth, column, panel)
+                # The panels take turns to fetch the next block of each side.
+                turn = column // LANES
+                coming = right if turn % 2 else left
+                coming_step = coming.shape[1] // (tiles * max(1, panels // 2)) + 1
+                coming_at = (block + depth) * coming.shape[
+                    1
+                ] + turn // 2 * tiles * depth * coming_step
                 _multiply_panel(
-                    padded, 1, step, panel, depth, total, width, total, 0, height, column
-                )
+                    padded, 1, step, panel, depth, total, width, total, 0, height,
+                    column, coming, coming_at, coming_step,
+                )  # fmt: skip

@@ -66,6 +66,50 @@ def zeros(_: Any, array: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def lanes(_: Any, vector: Any) -> Any:
+    """The vector's length, as a constant."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_constant(types.intp, vector.lanes)
+
+    return types.intp(vector), emit
+
+
+@intrinsic
+def add(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments)
+
+    return left(left, right), emit
+
+
+@intrinsic
+def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """``total + left * right``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = [arguments[1], arguments[2], arguments[0]]
+        return _call(builder, f"llvm.fmuladd.{total.suffix}", operands[0].type, operands)
+
+    return total(total, total, total), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, by halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (value,) = arguments
+        while (half := value.type.count // 2) > 0:
+            places = (list(range(start, start + half)) for start in (0, half))
+            masks = (ir.Constant(ir.VectorType(_INT32, half), each) for each in places)
+            value = builder.fadd(*(builder.shuffle_vector(value, value, mask) for mask in masks))
+        return builder.extract_element(value, _INT32(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
 def load(_: Any, like: Any, array: Any, offset: Any) -> Any:
     """Reads a vector of the same type as ``like``."""
 

@@ -1,0 +1,92 @@
+"""CPU kernels for activations that are mostly zero, held as CSR with a byte for each column."""
+
+import numpy as np
+
+from pyg_gcn.ops.backend import Array
+from pyg_gcn.ops.kernels import simd
+from pyg_gcn.ops.kernels.launch import helper, share, threaded
+
+_BLOCK_ROWS = 96  # With 64 columns, a block of gradients stays in the L1 cache.
+_PANEL = 64
+
+
+@threaded
+def count(part: int, parts: int, x: Array, counts: Array) -> None:
+    """The non-zero values in each row."""
+    for row in range(*share(len(x), part, parts)):
+        found = np.int32(0)
+        for i in range(x.shape[1]):
+            found = np.int32(found + np.int32(x[row, i] != 0))
+        counts[row] = found
+
+
+@threaded
+def pack(part: int, parts: int, x: Array, rowptr: Array, col: Array, value: Array) -> None:
+    places = np.empty(x.shape[1] + 1, np.uint8)
+    for row in range(*share(len(x), part, parts)):
+        # Every column is written and only some are kept, as a branch here cannot be predicted.
+        found = np.uint64(0)
+        for i in range(np.uint64(x.shape[1])):
+            places[found] = i
+            found += np.uint64(x[row, i] != 0)
+        first = np.uint64(rowptr[row])
+        for i in range(found):
+            col[first + i], value[first + i] = places[i], x[row, places[i]]
+
+
+@threaded
+def unpack(part: int, parts: int, rowptr: Array, col: Array, value: Array, out: Array) -> None:
+    for row in range(*share(len(out), part, parts)):
+        out[row] = 0
+        for entry in range(np.uint64(rowptr[row]), np.uint64(rowptr[row + 1])):
+            out[row, col[entry]] = value[entry]
+
+
+@helper
+def _by_column(
+    rowptr: Array, col: Array, value: Array, first: int, stop: int, lists: tuple[Array, ...]
+) -> None:
+    """For each column, how many of these rows have a value in it, which ones, and their values."""
+    counts, offsets, values = lists
+    counts[:] = 0
+    for row in range(first, stop):
+        for entry in range(np.uint64(rowptr[row]), np.uint64(rowptr[row + 1])):
+            column = col[entry]
+            place = counts[column]
+            offsets[column, place], values[column, place] = (row - first) * _PANEL, value[entry]
+            counts[column] = place + 1
+
+
+@threaded
+def contract_rows(
+    part: int, parts: int, rowptr: Array, col: Array, value: Array, grad: Array, sums: Array
+) -> None:
+    """Adds ``packed[rows].T @ grad[rows]`` to ``sums[i]`` for the i-th slice of the rows."""
+    height, width = sums.shape[1], grad.shape[1]
+    counts, offsets = np.empty(height, np.uint32), np.empty((height, _BLOCK_ROWS), np.uint16)
+    values = np.empty((height, _BLOCK_ROWS), value.dtype)
+    spare = np.empty((_BLOCK_ROWS + 1) * _PANEL, grad.dtype)
+    panel = spare[-spare.ctypes.data % 64 // spare.itemsize :]  # On a cache line.
+
+    def add_panel(zero, total, block, end, start):  # type: ignore[no-untyped-def]
+        wanted = min(width - start, _PANEL)
+        for row in range(block, end):
+            piece = simd.load_first(zero, grad, row * width + start, wanted)
+            simd.store(piece, panel, (row - block) * _PANEL, _PANEL)
+        for column in range(height):
+            found = simd.load_first(zero, total, column * width + start, wanted)
+            for i in range(counts[column]):
+                piece = simd.load(zero, panel, offsets[column, i])
+                found = simd.add_scaled(found, values, column * _BLOCK_ROWS + i, piece)
+            simd.store(found, total, column * width + start, wanted)
+
+    for index in range(*share(len(sums), part, parts)):
+        first, stop = share(len(grad), index, len(sums))
+        for block in range(first, stop, _BLOCK_ROWS):
+            end = min(block + _BLOCK_ROWS, stop)
+            _by_column(rowptr, col, value, block, end, (counts, offsets, values))
+            for start in range(0, width, _PANEL):
+                if width - start > 16:
+                    add_panel(simd.zeros(grad, _PANEL), sums[index], block, end, start)
+                else:
+                    add_panel(simd.zeros(grad, 16), sums[index], block, end, start)

@@ -15,6 +15,7 @@ from pyg_gcn.ops.sparse import spmm
 
 _MIN_ROWS = 8192
 _MIN_WORK = 1 << 21  # Multiplications.
+_MIN_WORK_OF_FEW_ROWS = 1 << 27
 _MAX_SIDE = 1024  # Past this a panel of the weights leaves the L1 cache, and BLAS is as fast.
 _ROWS_PER_SUM = 2048
 _MAX_SUMS = 64
@@ -47,13 +48,18 @@ def _has_wide_registers() -> bool:
     return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
+def _is_large(rows: int, work: int) -> bool:
+    if rows >= _MIN_ROWS:
+        return work >= _MIN_WORK
+    return rows >= _ROWS_PER_SUM and work >= _MIN_WORK_OF_FEW_ROWS
+
+
 def is_tall(x: Tensor, weight: Tensor) -> bool:
     """Whether our own kernels suit ``x @ weight.T``."""
     return (
         is_eager()
         and x.dim() == weight.dim() == 2
-        and x.size(0) >= _MIN_ROWS
-        and x.size(0) * weight.numel() >= _MIN_WORK
+        and _is_large(x.size(0), x.size(0) * weight.numel())
         and max(weight.shape) <= _MAX_SIDE
         and x.size(1) == weight.size(1)
         and x.dtype == weight.dtype == torch.float32

@@ -7,7 +7,9 @@ from pyg_gcn.ops.kernels import simd
 from pyg_gcn.ops.kernels.launch import helper, threaded
 
 _PREFETCH_DISTANCE = 16
-_NEAR_BYTES = 8 << 20  # Features that stay in the cache are read faster without prefetching.
+# Features that fit in the cache, and are read this often, are read faster without prefetching.
+_NEAR_BYTES = 8 << 20
+_NEAR_READS = 32
 _LONG_ROW = 24
 _ROW_COST = 4  # Starting and writing a row takes about as long as this many entries.
 
@@ -40,7 +42,7 @@ def multiply(
 ) -> None:
     """Writes ``A @ x + bias`` into the columns of ``out`` from ``column`` on."""
     width, last = x.shape[1], col.size - 1
-    is_near = x.size * x.itemsize <= _NEAR_BYTES
+    is_near = x.size * x.itemsize <= _NEAR_BYTES and col.size >= _NEAR_READS * len(x)
 
     def source(entry, start):  # type: ignore[no-untyped-def]
         return col[np.uint64(entry)] * width + start

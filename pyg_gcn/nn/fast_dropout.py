@@ -18,9 +18,11 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     Its masks follow from torch's seed, but are not the ones that torch would draw.
     """
     if not torch.jit.is_scripting():
-        if training and input.layout != torch.strided:
+        if not training or input.is_nested:
+            return F.dropout(input, p, training, inplace)
+        if input.layout != torch.strided:
             return _sparse_dropout(input, p)
-        if training and 0 < p < 1 and is_eager() and has_sparse_product(input) and input.is_cpu:
+        if 0 < p < 1 and is_eager() and has_sparse_product(input) and input.is_cpu:
             dropped = ops.dropout(input, p)
             return input.copy_(dropped) if inplace else dropped
     return F.dropout(input, p, training, inplace)
@@ -43,7 +45,21 @@ class _OurDropout(TorchFunctionMode):
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, arguments: Any = (), named: Any = None
     ) -> Any:
-        return (dropout if function is F.dropout else function)(*arguments, **(named or {}))
+        if function is F.dropout and not _may_be_checkpointed():
+            function = dropout
+        return function(*arguments, **(named or {}))
+
+
+def _may_be_checkpointed() -> bool:
+    """Checkpointed code runs again outside the mode, and must draw the same masks both times."""
+    is_in_backward = torch._C._current_graph_task_id() != -1
+    if is_in_backward or not torch.is_grad_enabled():
+        return True
+    try:
+        with torch.autograd.graph.disable_saved_tensors_hooks("a checkpoint's are active"):
+            return False
+    except RuntimeError:
+        return True
 
 
 class _Forward:

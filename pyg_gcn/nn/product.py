@@ -27,7 +27,8 @@ _RULES = {SumAggregation: ops.AS_IT_IS, MeanAggregation: Normalization("row", "n
 def has_hooks(module: Module) -> bool:
     """Whether anything is waiting to see this module called."""
     return bool(
-        module._forward_hooks
+        "forward" in module.__dict__
+        or module._forward_hooks
         or module._forward_pre_hooks
         or module._backward_hooks
         or module._backward_pre_hooks

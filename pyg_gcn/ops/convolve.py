@@ -45,8 +45,7 @@ def fits_compiled_operator(edge_index: Any, edge_weight: Tensor | None) -> bool:
     """
     return (
         torch.compiler.is_compiling()
-        # In torch 2.7, `is_exporting()` is true under any `torch.compile`.
-        and not torch.compiler._is_exporting_flag
+        and not torch.compiler.is_exporting()
         and not is_transformed()
         and type(edge_index) is Tensor
         and edge_index.layout == torch.strided

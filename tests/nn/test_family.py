@@ -239,3 +239,11 @@ def test_a_replica_uses_its_own_weights(compiled_kernels):
     for linear in (replica.lin_l, replica.lin_r):
         linear._parameters = linear._parameters | {"weight": torch.nn.Parameter(2 * linear.weight)}
     assert_close(replica(x.float(), edge_index), 2 * ours(x.float(), edge_index))
+
+
+@pytest.mark.parametrize(("kind", "name"), [(pyg.GCNConv, "lin"), (pyg.SAGEConv, "lin_l")])
+def test_a_forward_set_on_a_linear_map_is_kept(kind, name):
+    conv, (x, edge_index) = kind(WIDTH, 3).double(), arguments_of("SAGEConv")
+    getattr(conv, name).forward = lambda x: x[:, :3].square()
+    expected = conv(x, edge_index)
+    assert_close(accelerate(conv)(x, edge_index), expected)

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import pyg_gcn
 from pyg_gcn import accelerate, dropout
@@ -41,6 +42,7 @@ def test_its_edge_cases_are_torchs():
     assert dropout(x, training=False) is x
     assert dropout(x, 0).equal(x)
     assert not dropout(x, 1).any()
+    assert dropout(torch.nested.nested_tensor([x, x[:2]], layout=torch.jagged)).is_nested
     assert dropout(x.t()).shape == (3, 5)
     with pytest.raises(ValueError, match="between 0 and 1"):
         dropout(x, 1.5)
@@ -108,3 +110,19 @@ def test_fuse_makes_pygs_gcn_ours(options):
     x, (edge_index, _) = torch.randn(12, 8, dtype=torch.float64), random_graph(0)
     assert_close(*(output_and_gradients(model, x, edge_index) for model in (ours, theirs)))
     assert ours._can_fuse(x) == (options.get("jk") != "cat")
+
+
+@pytest.mark.parametrize("is_reentrant", [False, True])
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_a_checkpoint_draws_the_same_masks_twice(is_reentrant, is_inside):
+    def checkpointed(function, x):
+        return checkpoint(function, x, use_reentrant=is_reentrant)
+
+    class Model(Example):
+        def forward(self, x):
+            return checkpointed(self.dropout, x) if is_inside else self.dropout(x)
+
+    x, model = torch.ones(200, requires_grad=True), accelerate(Model(), fuse=True)
+    out = model(x) if is_inside else checkpointed(model, x)
+    out.sum().backward()
+    assert_close(x.grad, out)

@@ -32,6 +32,7 @@ def test_second_derivatives(each_kernel):
     assert torch.autograd.gradgradcheck(lambda x, w: conv(x, EDGES[:, distinct], w), inputs)
 
 
+@pytest.mark.filterwarnings("ignore:There is a performance drop")  # In torch 2.7.
 def test_torch_func(module):
     def call(x, weight=WEIGHT):
         return module(x, EDGES, weight)
@@ -53,6 +54,7 @@ def test_vectorised_jacobian(module, each_kernel):
     assert_close(jacobian(vectorize=True), jacobian())
 
 
+@pytest.mark.skipif(torch.__version__ < (2, 8), reason="torch 2.7 reports compiling as exporting")
 def test_compile_keeps_the_fast_product(module):
     torch.compiler.reset()
     compiled = torch.compile(module, fullgraph=True, dynamic=True, backend="aot_eager")

@@ -63,7 +63,9 @@ def test_the_checksum_covers_the_description(tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     run = train(job(tmp_path, data={"source": "karate"}, train={"epochs": 1}))
-    save_file({}, run.path / "model.safetensors", {"pyg_gcn": '{"format_version": 99}'})
+    save_file(
+        {"a": torch.ones(1)}, run.path / "model.safetensors", {"pyg_gcn": '{"format_version": 99}'}
+    )
     with pytest.raises(InputError, match="Upgrade"):
         load(run.path)
 

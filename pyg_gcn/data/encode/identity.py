@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from pyg_gcn.data.arrays import Hashes, Ints
 from pyg_gcn.data.dataset import Dataset
@@ -62,7 +63,8 @@ class IdentityEncoder(Encoder):
         pairs = dataset.edges.pairs
         pairs = pairs[:, is_known[pairs].all(axis=0) & (pairs[0] != pairs[1])]
         if pairs.size and len(self.edges):
-            hits = np.isin(self.edges, dataset.nodes.hashes.of_pairs(pairs)).sum()
+            places = pd.Index(self.edges).get_indexer(dataset.nodes.hashes.of_pairs(pairs))
+            hits = np.count_nonzero(np.bincount(places[places >= 0]))
             # A grown graph has most of the old edges, and a part of the graph has mostly old ones.
             num_links = pairs.shape[1] / (2 if dataset.edges.directed else 1)
             is_related = 2 * hits > min(len(self.edges), self.edge_share * num_links)

@@ -2,7 +2,16 @@
 
 from benchmarks import graphs
 from benchmarks.accelerated import DGL_LAYERS, PYG_LAYERS
-from benchmarks.arena import TUNED_ALLOCATOR, Arena, Settings, header, mean_ratio, row, times
+from benchmarks.arena import (
+    TUNED_ALLOCATOR,
+    Arena,
+    Settings,
+    figure,
+    header,
+    mean_ratio,
+    row,
+    times,
+)
 from benchmarks.training import CASES, stored_job
 
 PAIR = ["ours", "PyG default"]
@@ -47,5 +56,5 @@ def one_line(settings: Settings) -> None:
         ((tuned, fused),) = _times(
             settings, names[::2], "accelerated.example", jobs, **TUNED_ALLOCATOR
         )
-        cells = (f"{took:.3g} ({times(theirs / took)})" for took in ours)
+        cells = (f"{figure(took)} ({times(theirs / took)})" for took in ours)
         row(f"{case}, {'-'.join(map(str, widths))}", theirs, *cells, times(tuned / fused))

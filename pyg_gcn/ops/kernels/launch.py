@@ -52,7 +52,9 @@ def threaded(function: Any) -> Callable[..., None]:
     code = _run_parts.__code__.replace(co_filename=function.__code__.co_filename)
     scope = {**globals(), "_kernel": helper(function), "__name__": function.__module__}
     runner = FunctionType(code, scope)
-    runner.__qualname__ = f"{function.__name__}_{source_digest()}"  # Names its cache files.
+    # Names its cache files. Two releases of numba would overwrite each other's while they run.
+    release = numba.__version__.replace(".", "_")
+    runner.__qualname__ = f"{function.__name__}_{release}_{source_digest()}"
     compiled = numba.njit(parallel=True, no_cfunc_wrapper=True, **_OPTIONS)(runner)
     enable_disk_cache(compiled)
 

@@ -109,7 +109,6 @@ def test_the_oldest_environment_holds_every_dependency_at_its_bound(bounds):
     ("name", "version"),
     [
         ("matplotlib", "3.8.0"),
-        ("numba", "0.59.0"),
         ("numpy", "1.26.0"),
         ("pandas", "2.2.0"),
         ("pyarrow", "16.0.0"),
@@ -123,6 +122,7 @@ def test_an_environment_of_early_2024_needs_no_major_upgrade(name, version):
     ("name", "version"),
     [
         ("networkx", "3.4"),  # Does not know GEXF 1.3.
+        ("numba", "0.60.0"),  # Tells long tuples of arrays apart by uninitialised memory.
         ("openpyxl", "3.1.4"),  # pandas 3 refuses to read xlsx with it.
         ("pyarrow", "15.0.2"),  # pandas 3.1 refuses to hold text in it.
         ("rdkit", "2024.3.1"),  # Built for NumPy 1, but installs beside NumPy 2.

@@ -15,6 +15,7 @@ from pyg_gcn.data.arrays import Ints
 from pyg_gcn.errors import InputError
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.training.fit.backbone import Backbone, Batch
+from pyg_gcn.training.fit.fingerprint import MEMORY_ADDRESS
 from pyg_gcn.training.fit.graph import EncodedGraph
 
 # Takes `in_channels` and `out_channels`, and gives a module that takes `x` and `edge_index`.
@@ -33,7 +34,7 @@ def _layers_of(module: torch.nn.Module) -> str:
         f"{name}: {type(layer).__name__}({layer.extra_repr()})"
         for name, layer in module.named_modules()
     )
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", "\n".join(lines))
+    return re.sub(MEMORY_ADDRESS, "", "\n".join(lines))
 
 
 class CustomBackbone(Backbone):

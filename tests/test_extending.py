@@ -84,6 +84,17 @@ def test_a_toy_encoder(tmp_path, monkeypatch):
     assert "shirt: red" in set(run.explain("p0").features["feature"])
 
 
+@pytest.mark.parametrize("state", [{1: 0.5}, np.float32(2), (1, 2)])
+def test_state_that_would_not_survive_saving_is_refused(tmp_path, monkeypatch, state):
+    class Forgetful(ColourEncoder):
+        matches = classmethod(lambda cls, column: True)
+        fit = classmethod(lambda cls, column, train: cls(column.name, state))
+
+    monkeypatch.setattr(encoders, "COLUMN_ENCODERS", [Forgetful])
+    with pytest.raises(TypeError, match=r"Forgetful\.mean cannot be saved"):
+        train(job(tmp_path, data={"target": "team", "features": "city"}), data=people_tables())
+
+
 def test_a_toy_task(tmp_path, monkeypatch):
     monkeypatch.setitem(TASKS, "degree", DegreeTask())
     data, model = people_tables(), {"normalization": "none", "layers": 1}

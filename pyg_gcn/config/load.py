@@ -149,7 +149,16 @@ def _explain(problem: Any) -> str:
 
 def as_changes(overrides: Overrides) -> dict[str, Any]:
     """Overrides as a tree, with their paths taken from the working folder."""
-    return _anchored(overrides if isinstance(overrides, Mapping) else _overrides(overrides), Path())
+    if isinstance(overrides, Mapping):
+        return _anchored(overrides, Path())
+    pairs = list(overrides)
+    if not all(isinstance(pair, str) for pair in pairs):
+        raise InputError(_wrong_argument("overrides to be a dict or key=value texts", overrides))
+    return _anchored(_overrides(pairs), Path())
+
+
+def _wrong_argument(expected: str, found: object) -> str:
+    return f"Expected {expected}, found {type(found).__name__}. Pass a graph as data=..."
 
 
 def load_config(config: ConfigLike = None, overrides: Overrides = ()) -> Config:
@@ -159,6 +168,8 @@ def load_config(config: ConfigLike = None, overrides: Overrides = ()) -> Config:
         where, tree = f"{config}: ", _anchored(_read_file(Path(config)), Path(config).parent)
     else:
         given = config.model_dump(exclude_unset=True) if isinstance(config, Config) else config
+        if not isinstance(given, Mapping | None):
+            raise InputError(_wrong_argument("the config to be a path or a dict", given))
         tree = _anchored(given or {}, Path())
     try:
         return Config.model_validate(_merged(tree, as_changes(overrides)))

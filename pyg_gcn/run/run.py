@@ -25,7 +25,7 @@ from pyg_gcn.training.fit.custom_backbone import ModelFactory
 from pyg_gcn.training.score.metrics import Scores
 from pyg_gcn.training.score.results import embedding_table, scores_of
 from pyg_gcn.training.tasks.registry import task_for
-from pyg_gcn.training.tasks.task import Request
+from pyg_gcn.training.tasks.task import Request, Served
 
 
 def load(path: str | os.PathLike[str], *, model: ModelFactory | None = None) -> "Run":
@@ -80,7 +80,7 @@ class Run:
         model scores ``pairs`` (a table or a list), or lists the ``top`` likeliest missing links of
         each node, or of ``nodes``.
         """
-        return self._task.predict(self._server.serve(data, overrides), Request(nodes, pairs, top))
+        return self._task.predict(self._serve(data, overrides), Request(nodes, pairs, top))
 
     def evaluate(
         self, data: object = None, overrides: Overrides = (), *, all_rows: bool = False
@@ -89,7 +89,7 @@ class Run:
 
         ``all_rows`` scores those too, for a new period or an unrelated graph with the same ids.
         """
-        served = self._server.serve(data, overrides, needs_labels=True)
+        served = self._serve(data, overrides, needs_labels=True)
         split, parts = self._task.split_to_score(served, all_rows=all_rows)
         if not len(split.test):
             advice = "" if all_rows else ". To score those too, pass --all (all_rows=True)"
@@ -111,7 +111,7 @@ class Run:
 
     def embed(self, data: object = None, overrides: Overrides = ()) -> pd.DataFrame:
         """A vector for each node or graph, indexed by id. A link model sees all edges here."""
-        served = self._server.serve(data, overrides)
+        served = self._serve(data, overrides)
         vectors = served.model.embed(served.dataset)
         return embedding_table(vectors, served.dataset.entities.index)
 
@@ -121,7 +121,7 @@ class Run:
         """The edges and features behind one node's prediction."""
         if not self._task.can_explain:
             raise InputError(f"explain does not serve task={self._task.name}")
-        return explain_node(self._server.serve(data, overrides), node)
+        return explain_node(self._serve(data, overrides), node)
 
     def module(self) -> RunModule:
         """The model as a torch module, on the CPU and in evaluation mode."""
@@ -130,9 +130,19 @@ class Run:
 
     def to_data(self, data: object = None, overrides: Overrides = ()) -> Data:
         """The graph with its features encoded, as :meth:`module` takes it."""
-        return as_data(self._task, self._server.serve(data, overrides))
+        encoded = as_data(self._task, self._serve(data, overrides))
+        encoded.encoded_for = str(self.path)
+        return encoded
 
     def input_paths(self, overrides: Overrides) -> list[Path]:
         """The files that the run was trained on, and those that a call with these would read."""
         config = self._server.config_for(as_changes(overrides), {})
         return [*input_paths(self.config.data, {}), *input_paths(config.data, {})]
+
+    def _serve(self, data: object, overrides: Overrides, *, needs_labels: bool = False) -> Served:
+        if isinstance(data, Data) and data.get("encoded_for") == str(self.path):
+            raise InputError(
+                "This Data comes from to_data, so its features would be encoded twice. Pass the "
+                "original graph, or give this one to run.module()"
+            )
+        return self._server.serve(data, overrides, needs_labels=needs_labels)

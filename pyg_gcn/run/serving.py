@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import torch
 
@@ -53,9 +54,15 @@ def _network(saved: SavedModel, member: Member, factory: ModelFactory | None) ->
     except RuntimeError as error:
         cause = " ".join(str(error).split())[:300]
         raise InputError(f"The model does not fit the saved weights: {cause}") from error
-    if network.backbone.custom_layers != member.custom_layers:
-        log.warning("The factory gives other layers than were trained:\n%s", member.custom_layers)
+    _warn_if_changed(member.custom_layers or "", network.backbone.custom_layers or "")
     return network
+
+
+def _warn_if_changed(trained: str, given: str) -> None:
+    for old, new in zip_longest(trained.splitlines(), given.splitlines(), fillvalue="nothing"):
+        if old != new:
+            log.warning("The factory gives other layers than were trained:\n%s\nfor\n%s", new, old)
+            return
 
 
 @dataclass(frozen=True, eq=False)

@@ -127,3 +127,20 @@ def test_the_top_links_of_some_nodes(tmp_path):
     run = train(job(tmp_path, task="link"), data=nx.karate_club_graph())
     expected = run.predict(top=3).query("source == 7").reset_index(drop=True)
     assert_frame_equal(run.predict(nodes=[7], top=3), expected, atol=1e-6)
+
+
+def test_encoded_data_is_not_encoded_again_and_a_mask_is_no_list_of_ids(tmp_path):
+    run = people_run(tmp_path / "first")
+    data = run.to_data()
+    with pytest.raises(InputError, match="encoded twice"):
+        run.predict(data.clone())
+    with pytest.raises(InputError, match="found a mask"):
+        run.predict(nodes=data.test_mask)
+    second = train(job(tmp_path / "second", train={"epochs": 1}), data=data)
+    assert_frame_equal(second.predict(data), second.predict())
+
+
+def test_a_graph_in_place_of_the_config_or_overrides_is_named():
+    for arguments in ([nx.path_graph(3)], [{}, nx.path_graph(3)]):
+        with pytest.raises(InputError, match=r"found Graph\. Pass a graph as data="):
+            train(*arguments)

@@ -1,8 +1,9 @@
 """What an encoder is: it is fitted on training rows, encodes any rows, and is saved as data."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import ClassVar, Self
 
 import numpy as np
@@ -49,6 +50,19 @@ class Encoder(ABC):
     def compare(self, dataset: Dataset) -> list[str]:
         """Notes on how new data differs from training's. Raises where it cannot be served."""
         return []
+
+
+def check_savable(encoder: Encoder) -> None:
+    """Raises for a field that would come back changed, such as a dict with numbers for keys."""
+    for field in fields(encoder):
+        value = getattr(encoder, field.name)
+        if isinstance(value, np.ndarray):
+            continue
+        if json.loads(json.dumps(value, default=lambda _: None)) != value:
+            raise TypeError(
+                f"{type(encoder).__name__}.{field.name} cannot be saved as it is. Expected a NumPy "
+                f"array or plain JSON values, found {value!r:.80}"
+            )
 
 
 def node_column(dataset: Dataset, name: str) -> tuple[Column, Ints]:

@@ -9,7 +9,7 @@ from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset, FeatureMatrix
 from pyg_gcn.data.encode import registry
 from pyg_gcn.data.encode.copies import Likeness, find_copies
-from pyg_gcn.data.encode.encoder import Encoder, node_column
+from pyg_gcn.data.encode.encoder import Encoder, check_savable, node_column
 from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.encode.identity import IdentityEncoder
 from pyg_gcn.data.encode.matrix import MatrixEncoder
@@ -133,6 +133,7 @@ class Encoding:
     def _once(self, key: Hashable, fit: Callable[[], Encoder]) -> Encoder:
         if key not in self._fitted:
             self._fitted[key] = fit()
+            check_savable(self._fitted[key])
         return self._fitted[key]
 
     def _column_encoder(self, name: str) -> Encoder:

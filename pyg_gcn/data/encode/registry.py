@@ -23,4 +23,6 @@ def encoder_kinds() -> dict[str, type[Encoder]]:
         StructureEncoder,
         MatrixEncoder,
     ]
-    return {encoder.kind: encoder for encoder in kinds}
+    by_name = {encoder.kind: encoder for encoder in kinds}
+    assert len(by_name) == len(kinds), "Two encoders have the same `kind`"
+    return by_name

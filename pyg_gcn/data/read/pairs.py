@@ -26,6 +26,8 @@ def find_nodes(nodes: Iterable[Hashable], dataset: Dataset) -> Ints:
     keys = nodes.tolist() if hasattr(nodes, "tolist") else list(nodes)
     if not keys:
         raise InputError("Expected at least one node id, found none")
+    if all(isinstance(key, bool) for key in keys):
+        raise InputError("Expected a list of node ids, found a mask. Pass the ids that it marks")
     ids = dataset.nodes.ids
     positions = ids.get_indexer(as_text(pd.Series(object_array(keys), dtype=object)))
     if (positions < 0).any():

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import re
 from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
@@ -15,7 +14,6 @@ from pyg_gcn.data.arrays import Ints
 from pyg_gcn.errors import InputError
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.training.fit.backbone import Backbone, Batch
-from pyg_gcn.training.fit.fingerprint import MEMORY_ADDRESS
 from pyg_gcn.training.fit.graph import EncodedGraph
 
 # Takes `in_channels` and `out_channels`, and gives a module that takes `x` and `edge_index`.
@@ -28,13 +26,32 @@ _OPTIONAL = {"edge_weight", "batch"}  # Given to a module whose `forward` names 
 _edge_indices: WeakKeyDictionary[Adjacency, Tensor] = WeakKeyDictionary()
 
 
+def _settings_of(layer: torch.nn.Module) -> str:
+    """Such as `normalize=False`, which changes the numbers and no weight."""
+    return ", ".join(
+        f"{name}={value!r}"
+        for name, value in sorted(vars(layer).items())
+        if isinstance(value, (int, float, str)) and not name.startswith("_") and name != "training"
+    )
+
+
 def _layers_of(module: torch.nn.Module) -> str:
     """PyG's models leave their layers out of their `repr`."""
     lines = (
-        f"{name}: {type(layer).__name__}({layer.extra_repr()})"
+        f"{name}: {type(layer).__name__}({_settings_of(layer)})"
         for name, layer in module.named_modules()
     )
-    return re.sub(MEMORY_ADDRESS, "", "\n".join(lines))
+    return "\n".join(lines)
+
+
+def _check_forward(module: torch.nn.Module) -> None:
+    signature = inspect.signature(module.forward)
+    try:
+        signature.bind_partial("x", "edge_index")
+    except TypeError:
+        raise InputError(
+            f"Expected the model's forward to take x and edge_index, found forward{signature}"
+        ) from None
 
 
 class CustomBackbone(Backbone):
@@ -45,12 +62,14 @@ class CustomBackbone(Backbone):
         self, factory: ModelFactory, features: int, outputs: int, *, sees_one_graph: bool
     ) -> None:
         super().__init__()
-        module = None if isinstance(factory, torch.nn.Module) else factory(features, outputs)
+        is_function = callable(factory) and not isinstance(factory, torch.nn.Module)
+        module = factory(features, outputs) if is_function else None
         if not isinstance(module, torch.nn.Module):
             raise InputError(
                 "Expected model to be a function that takes in_channels and out_channels, and "
                 "returns a torch module"
             )
+        _check_forward(module)
         # A factory may return one module each time, which would carry labels from fold to fold.
         self.module, self.outputs = copy.deepcopy(module), outputs
         self.custom_layers = _layers_of(module)

@@ -12,7 +12,6 @@ from pyg_gcn.data.arrays import Array
 from pyg_gcn.data.dataset import Dataset, Entities
 from pyg_gcn.data.tables.cells import as_text
 
-MEMORY_ADDRESS = r" at 0x[0-9a-fA-F]+"  # As in a default `repr`. No other process shares it.
 _BYTES_PER_CHUNK = 1 << 26
 
 
@@ -56,5 +55,6 @@ def _arrays(dataset: Dataset) -> Iterator[Array | None]:
 def _cells(entities: Entities) -> Iterator[Array]:
     for _, cells in entities.columns.frame.items():
         if cells.dtype == object:
-            cells = as_text(cells).str.replace(MEMORY_ADDRESS, "", regex=True)
+            # Any other object may be spelled with its address, which no other process shares.
+            cells = as_text(cells).str.replace(r" at 0x[0-9a-fA-F]+", "", regex=True)
         yield pd.util.hash_pandas_object(cells, index=False).to_numpy()

@@ -65,6 +65,8 @@ def test_loading_needs_the_same_factory(tmp_path):
     [
         (sage, ["train.neighbors=[2,2]"], "Remove train.batch_size and train.neighbors"),
         (sage(34, 2), [], "a function that takes in_channels"),
+        ("sage", [], "a function that takes in_channels"),
+        (torch.nn.Linear, [], "forward to take x and edge_index"),
         (functools.partial(pyg.GATConv, heads=3), [], r"\[34, 2\], found \[34, 6\]"),
     ],
 )
@@ -104,3 +106,11 @@ def test_another_factory_cannot_resume_and_warns_when_it_serves(tmp_path, caplog
     run = train(config, model=relu_layers, resume=True)
     load(run.path, model=tanh_layers).predict()
     assert "other layers than were trained" in caplog.text
+
+
+def test_a_factory_with_another_setting_warns_and_names_it(tmp_path, caplog):
+    train(job(tmp_path, data={"source": "karate"}, train={"epochs": 1}), model=pyg.GCNConv)
+    load(tmp_path, model=pyg.GCNConv).predict()
+    assert "other layers" not in caplog.text
+    load(tmp_path, model=functools.partial(pyg.GCNConv, add_self_loops=False)).predict()
+    assert "add_self_loops=False" in caplog.text

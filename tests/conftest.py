@@ -30,6 +30,8 @@ def compiled_kernels(monkeypatch):
     limits = {
         "sparse": ["_MIN_COMPILED_ENTRIES", "_MIN_COMPILED_WORK"],
         "dense": ["_MIN_ROWS", "_MIN_WORK", "_ROWS_PER_SUM"],
+        "digest": ["_MIN_COMPILED_BYTES", "_MIN_MIRRORED_ENTRIES"],
+        "fused": ["_MIN_SLICE_ROWS"],
         "dropout": ["_MIN_COMPILED_ELEMENTS"],
     }
     for module, names in limits.items():

@@ -194,11 +194,14 @@ class GCN(BasicGNN):
         if not isinstance(x, LayerInput):
             x = PlainInput(self._drop_input(x) if i == 0 else x)
         conv = self.convs[i]
-        h = x.convolve(first, conv.lin.weight, conv.bias)
+        if self.residuals:
+            h = x.convolve_with_residual(
+                first, conv.lin.weight, conv.bias, self.residuals[i].weight
+            )
+        else:
+            h = x.convolve(first, conv.lin.weight, conv.bias)
         for block in others:
             h = h.add_(x.convolve(block, conv.lin.weight, None))
-        if self.residuals:
-            h = ops.linear(x.own_rows(first), self.residuals[i].weight, h)
         return h
 
     def _drop_input(self, x: Tensor | Adjacency) -> Tensor | Adjacency:

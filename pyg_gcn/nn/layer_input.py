@@ -19,6 +19,11 @@ class LayerInput(ABC):
     def own_rows(self, block: Adjacency) -> Tensor | Adjacency:
         """The features of the block's own rows. Only a residual asks for them."""
 
+    def convolve_with_residual(
+        self, block: Adjacency, weight: Tensor, bias: Tensor | None, residual: Tensor
+    ) -> Tensor:
+        return ops.linear(self.own_rows(block), residual, self.convolve(block, weight, bias))
+
 
 class PlainInput(LayerInput):
     """Dense or sparse features, with a row for each of a block's columns."""
@@ -28,6 +33,13 @@ class PlainInput(LayerInput):
 
     def convolve(self, block: Adjacency, weight: Tensor, bias: Tensor | None) -> Tensor:
         return ops.convolve(block, self.x, weight, bias)
+
+    def convolve_with_residual(
+        self, block: Adjacency, weight: Tensor, bias: Tensor | None, residual: Tensor
+    ) -> Tensor:
+        if block.targets is None and block.shape[0] == block.shape[1]:
+            return ops.convolve(block, self.x, weight, bias, residual)
+        return super().convolve_with_residual(block, weight, bias, residual)
 
     def own_rows(self, block: Adjacency) -> Tensor | Adjacency:
         if block.targets is None:

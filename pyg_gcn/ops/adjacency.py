@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from pyg_gcn.ops.backend import Array, from_array
+from pyg_gcn.ops.digest import is_known_symmetric
 from pyg_gcn.ops.normalize import (
     Normalization,
     check_edges,
@@ -131,10 +132,15 @@ class Adjacency:
         """The transpose. Without ``keep_edges``, its ``edge_ids`` are not to be relied on."""
         # In a symmetric matrix the mirrored entry has the same value, but is another edge.
         needs_edges = keep_edges and self.edge_ids is not None
-        if self.symmetric and not self.value.requires_grad and not needs_edges:
+        may_be_itself = not self.value.requires_grad and not needs_edges
+        if self.symmetric and may_be_itself:
             return self
         if self._transposed is not None:
             return self._transposed
+        # One pass, where transposing takes several and a second matrix's room in the cache.
+        if may_be_itself and self.targets is None and is_known_symmetric(self.pattern, self.value):
+            self.symmetric = True
+            return self
         pattern, order = self.pattern.transposed()
         if self.value.requires_grad:
             return self._of_entries(pattern, order)

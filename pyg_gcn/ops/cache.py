@@ -12,12 +12,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-import xxhash
 from torch import Tensor
 
 from pyg_gcn.ops.adjacency import Adjacency
-from pyg_gcn.ops.backend import as_array
 from pyg_gcn.ops.buffers import release_buffers
+from pyg_gcn.ops.digest import content_digest
 from pyg_gcn.ops.normalize import (
     Normalization,
     check_edges,
@@ -57,14 +56,6 @@ def clear_cache() -> None:
         _entries.clear()
 
 
-def _digest(tensor: Tensor) -> Hashable:
-    if not tensor.is_cpu or tensor.numel() == 0:
-        return None
-    if tensor.dtype == torch.bfloat16:  # NumPy has no such type.
-        tensor = tensor.view(torch.int16)
-    return xxhash.xxh3_128_digest(as_array(tensor.contiguous()).data)
-
-
 def _same_content(candidates: list[_Entry], tensors: Sequence[Tensor]) -> _Entry | None:
     """Compares on the device, and sends the host one number for all candidates."""
     matches = [
@@ -78,7 +69,7 @@ def _same_content(candidates: list[_Entry], tensors: Sequence[Tensor]) -> _Entry
 def _remember(
     owner: object, tensors: Sequence[Tensor], settings: Hashable, build: Callable[[], Any]
 ) -> Any:
-    key = (settings, *((t.shape, t.dtype, t.device, _digest(t)) for t in tensors))
+    key = (settings, *((t.shape, t.dtype, t.device, content_digest(t)) for t in tensors))
     compare = not all(tensor.is_cpu for tensor in tensors)
     with _lock:
         candidates = [entry for entry in _entries if entry.key == key]

@@ -1,5 +1,6 @@
 """A whole graph convolution, eagerly and as an operator that ``torch.compile`` can call."""
 
+from enum import Enum, auto
 from typing import Any
 
 import torch
@@ -9,33 +10,69 @@ from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import is_transformed
 from pyg_gcn.ops.cache import cached_adjacency
 from pyg_gcn.ops.dense import linear
+from pyg_gcn.ops.fused import DENSE_PER_SPARSE, can_fuse, fused_convolve
 from pyg_gcn.ops.normalize import Normalization
 from pyg_gcn.ops.sparse import spmm
 
-_DENSE_PER_SPARSE = 8  # Dense multiplications that take as long as one sparse one.
+_COST_OF_STORING = 4  # Writing a value and reading it back takes as long as this many entries.
+
+
+class _Order(Enum):
+    AGGREGATE_FIRST = auto()
+    MAP_FIRST = auto()
+    FUSED = auto()
 
 
 def convolve(
-    adjacency: Adjacency, x: Tensor | Adjacency, weight: Tensor, bias: Tensor | None
+    adjacency: Adjacency,
+    x: Tensor | Adjacency,
+    weight: Tensor,
+    bias: Tensor | None,
+    residual: Tensor | None = None,
 ) -> Tensor:
-    """``adjacency @ x @ weight.T + bias``, multiplied in the cheaper order."""
-    if (
-        isinstance(x, Tensor)
-        and x.layout == torch.strided
-        and _aggregates_first(adjacency, x, weight)
-    ):
-        return linear(spmm(adjacency, x), weight, bias)
-    return spmm(adjacency, linear(x, weight), bias)
+    """``adjacency @ x @ weight.T + bias``, multiplied in the cheapest order.
+
+    On a square matrix, ``residual`` adds ``x @ residual.T``.
+    """
+    order = _cheapest_order(adjacency, x, weight, bias)
+    if order is _Order.FUSED and (residual is None or _can_stack(adjacency, weight, residual)):
+        assert isinstance(x, Tensor)
+        return fused_convolve(adjacency, x, weight, bias, residual)
+    if order is _Order.AGGREGATE_FIRST:
+        assert isinstance(x, Tensor)
+        out = linear(spmm(adjacency, x), weight, bias)
+    else:
+        out = spmm(adjacency, linear(x, weight), bias)
+    return out if residual is None else linear(x, residual, out)
 
 
-def _aggregates_first(adjacency: Adjacency, x: Tensor, weight: Tensor) -> bool:
+def _can_stack(adjacency: Adjacency, weight: Tensor, residual: Tensor) -> bool:
+    is_alike = residual.shape == weight.shape and residual.dtype == weight.dtype
+    return is_alike and residual.is_cpu and adjacency.shape[0] == adjacency.shape[1]
+
+
+def _cheapest_order(
+    adjacency: Adjacency, x: Tensor | Adjacency, weight: Tensor, bias: Tensor | None
+) -> _Order:
+    if not isinstance(x, Tensor) or x.layout != torch.strided:
+        return _Order.MAP_FIRST
     (targets, sources), (width_out, width_in) = adjacency.shape, weight.shape
     for_x = x.requires_grad and torch.is_grad_enabled()
     for_weight = weight.requires_grad and torch.is_grad_enabled()
-    dense = width_in * width_out * (1 + for_x + for_weight) / _DENSE_PER_SPARSE
-    first = adjacency.nnz * width_in * (1 + for_x) + targets * dense
-    last = adjacency.nnz * width_out * (1 + (for_x or for_weight)) + sources * dense
-    return first < last
+    has_backward, entries = for_x or for_weight, adjacency.nnz
+    dense = width_in * width_out / DENSE_PER_SPARSE
+
+    def cost_in_steps(width: int, passes: int, rows: int) -> float:
+        sparse = (entries + _COST_OF_STORING * rows) * width * passes
+        return sparse + rows * dense * (1 + for_x + for_weight)
+
+    first = cost_in_steps(width_in, 1 + for_x, targets)
+    last = cost_in_steps(width_out, 1 + has_backward, sources)
+    fused_rows = targets + sources * (for_x + for_weight)
+    fused = entries * (width_in + width_out * has_backward) + fused_rows * dense
+    if fused < min(first, last) and can_fuse(adjacency, x, weight, bias):
+        return _Order.FUSED
+    return _Order.AGGREGATE_FIRST if first < last else _Order.MAP_FIRST
 
 
 def fits_compiled_operator(edge_index: Any, edge_weight: Tensor | None) -> bool:

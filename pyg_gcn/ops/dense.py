@@ -57,9 +57,18 @@ def _is_large(rows: int, work: int) -> bool:
 def is_tall(x: Tensor, weight: Tensor) -> bool:
     """Whether our own kernels suit ``x @ weight.T``."""
     return (
+        is_eager()  # First, as a tracer would record the comparisons of sizes.
+        and x.dim() == 2
+        and _is_large(x.size(0), x.size(0) * weight.numel())
+        and fits_dense_kernels(x, weight)
+    )
+
+
+def fits_dense_kernels(x: Tensor, weight: Tensor) -> bool:
+    """Whether they can compute it, at any height."""
+    return (
         is_eager()
         and x.dim() == weight.dim() == 2
-        and _is_large(x.size(0), x.size(0) * weight.numel())
         and max(weight.shape) <= _MAX_SIDE
         and x.size(1) == weight.size(1)
         and x.dtype == weight.dtype == torch.float32

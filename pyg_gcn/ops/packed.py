@@ -59,7 +59,7 @@ class _PackedLinear(torch.autograd.Function):
         else:
             out = empty(len(x), len(weight), dtype=x.dtype)
         rows, no_bias = weight.t().contiguous(), x.new_zeros(len(weight))
-        kernels("sparse").multiply(rowptr, col, value, rows, no_bias, out, 0)
+        kernels("sparse").multiply(rowptr, col, value, rows, no_bias, out)
         ctx.save_for_backward(rowptr, col, value, weight)
         ctx.set_materialize_grads(False)
         return out, value  # As an output, `value` can carry second derivatives back to `x`.

@@ -16,8 +16,8 @@ from pyg_gcn.ops.pattern import Pattern
 
 _MIN_COMPILED_ENTRIES = 1 << 16  # Smaller graphs never wait for a compiler.
 _MIN_COMPILED_WORK = 1 << 22  # Entries times width.
-_CACHE_BYTES = 24 << 20  # What a shared L3 cache can be expected to hold.
-_CORE_BYTES = 5 << 18  # The same for a core's own L2 cache, roughly.
+_MIN_READS_TO_PAD = 32
+_LINE_BYTES = 64
 _SUM = 0  # The mode of `torch.embedding_bag`.
 _GATHER_ELEMENTS = 1 << 20
 
@@ -109,9 +109,15 @@ def _kernels_for(pattern: Pattern, x: Tensor) -> Any:
         # cuSPARSE stays the default until the Triton kernel has beaten it on real hardware.
         wanted = os.environ.get("PYG_GCN_CUDA_KERNEL") == "triton"
         return kernels("triton_sparse") if wanted and is_eager() else None
+    return (
+        kernels("sparse") if is_large(pattern, x) and fits_cpu_kernels(x) and is_eager() else None
+    )
+
+
+def is_large(pattern: Pattern, x: Tensor) -> bool:
+    """Whether the product is worth waiting for a compiler."""
     entries = pattern.col.numel()
-    is_large = entries >= _MIN_COMPILED_ENTRIES and entries * x.size(1) >= _MIN_COMPILED_WORK
-    return kernels("sparse") if is_large and fits_cpu_kernels(x) and is_eager() else None
+    return entries >= _MIN_COMPILED_ENTRIES and entries * x.size(1) >= _MIN_COMPILED_WORK
 
 
 def _multiply(pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None) -> Tensor:
@@ -123,7 +129,10 @@ def _multiply(pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None) -
         wide_bias = None if bias is None else bias.to(value.dtype)
         return _multiply(pattern, value, x.to(value.dtype), wide_bias).to(x.dtype)
     elif compiled := _kernels_for(pattern, x):
-        return _multiply_in_slices(compiled, pattern, value, x, bias)
+        start = x.new_zeros(x.size(1)) if bias is None else bias.to(x.dtype).contiguous()
+        out = empty(pattern.shape[0], x.size(1), dtype=x.dtype)
+        compiled.multiply(pattern.rowptr, pattern.col, value, padded(pattern, x), start, out)
+        return out
     elif fits_cpu_kernels(x) and x.dtype == torch.float32:
         # `F.embedding_bag`'s checks take as long as a small product. Detached, or it would prepare
         # its own backward pass.
@@ -140,35 +149,15 @@ def _multiply(pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None) -
     return out if bias is None else out.add_(bias)
 
 
-def _slice_width(pattern: Pattern, x: Tensor) -> int:
-    """How many columns to take at a time.
-
-    When ``x`` overflows the cache and each row is read many times, it pays to copy out a slice of
-    columns that fits. The result has the same bits either way.
-    """
-    rows, width = x.shape
-    if width >= 128 and pattern.col.numel() >= 64 * rows and rows * 64 * x.itemsize <= _CORE_BYTES:
-        return 64
-    if x.nbytes > 2 * _CACHE_BYTES and width >= 128 and pattern.col.numel() >= 10 * rows:
-        for columns in (64, 32):
-            if rows * columns * x.itemsize <= _CACHE_BYTES:
-                return columns
-    return width
-
-
-def _multiply_in_slices(
-    compiled: Any, pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None
-) -> Tensor:
-    width, step = x.size(1), _slice_width(pattern, x)
-    start = x.new_zeros(width) if bias is None else bias.to(x.dtype).contiguous()
-    out = empty(pattern.shape[0], width, dtype=x.dtype)
-    buffer = empty(len(x) * step, dtype=x.dtype) if step < width else None
-    for column in range(0, width, step):
-        piece = x[:, column : column + step]
-        if buffer is not None:
-            piece = buffer[: piece.numel()].view(piece.shape).copy_(piece)
-        compiled.multiply(pattern.rowptr, pattern.col, value, piece, start, out, column)
-    return out
+def padded(pattern: Pattern, x: Tensor) -> Tensor:
+    """``x`` with rows of whole cache lines, if each is read often enough to repay the copy."""
+    per_line, width = _LINE_BYTES // x.itemsize, x.size(1)
+    is_aligned = width % per_line == 0 or per_line % width == 0
+    if is_aligned or pattern.col.numel() < _MIN_READS_TO_PAD * len(x):
+        return x
+    wide = empty(len(x), -(-width // per_line) * per_line, dtype=x.dtype)
+    wide[:, :width] = x
+    return wide
 
 
 def _sampled_dot(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:

@@ -7,22 +7,12 @@ import torch
 from torch.testing import assert_close
 
 from pyg_gcn import GCN, Adjacency, clear_cache
-from pyg_gcn.ops import backend, linear, pattern, sparse, spmm
+from pyg_gcn.ops import backend, linear, pattern, spmm
 from tests.graphs import output_and_gradients, random_graph
 
 
-def test_column_slices_give_the_same_bits(compiled_kernels, monkeypatch):
-    adjacency = Adjacency.from_edge_index(*random_graph(0, 50, 900), 50)
-    x, bias = torch.randn(50, 150), torch.randn(150)
-    whole = spmm(adjacency, x, bias)
-    monkeypatch.setattr(sparse, "_CACHE_BYTES", 50 * 32 * 4)
-    assert sparse._slice_width(adjacency.pattern, x) == 32
-    assert torch.equal(spmm(adjacency, x, bias), whole)
-    assert_close(whole, adjacency.to_dense() @ x + bias)
-
-
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize("edges", [60, 2000], ids=["short rows", "long rows"])
+@pytest.mark.parametrize("edges", [60, 300, 2000], ids=["few", "fetched ahead", "in the cache"])
 def test_the_sparse_product_at_every_width(compiled_kernels, dtype, edges):
     matrix = Adjacency.from_edge_index(*random_graph(0, 30, edges), 30, dtype=dtype)
     value = matrix.value.requires_grad_()
@@ -61,7 +51,7 @@ def test_works_without_numba(compiled_kernels, monkeypatch):
     model = GCN(3, 8, 2, 2, norm="batch_norm")
     inputs = torch.randn(12, 3), *random_graph(0, dtype=torch.float32)
     expected = output_and_gradients(model, *inputs)
-    for name in ("sparse", "dense", "elementwise"):
+    for name in ("sparse", "dense", "fused", "digest", "elementwise"):
         monkeypatch.setitem(sys.modules, f"pyg_gcn.ops.kernels.{name}", None)
     backend.kernels.cache_clear()
     monkeypatch.setattr(backend, "_warned_topics", set(), raising=False)

@@ -4,45 +4,51 @@ General BLAS libraries repack the tall side and write to freshly faulted pages, 
 half speed on AMD. Here a tile of 6 rows by two registers stays in registers for the whole sum.
 """
 
+from typing import Any
+
 import numpy as np
 from numba.core.registry import cpu_target
 
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
-from pyg_gcn.ops.kernels.launch import helper, share, threaded
+from pyg_gcn.ops.kernels.launch import aligned_empty, allocating, helper, share, threaded
+from pyg_gcn.ops.kernels.simd import LINE
 
 # From the features that numba compiles for, which its cache is keyed on too.
 LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
+BLOCK_ROWS = 96
+_HALF_LANES = LANES // 2
 _TILE_ROWS = 6
-_BLOCK_ROWS = 48
-_BLOCK_DEPTH = 128
+
+Coming = tuple[Array, Array]  # What the caller reads next, to be fetched into the cache meanwhile.
 
 
 @helper
 def _multiply_panel(
+    zero: Any,
     a: Array,
-    row_step: int,
-    depth_step: int,
+    steps: tuple[int, int],
     panel: Array,
-    depth: int,
     start: Array,
-    start_step: int,
     out: Array,
-    first: int,
-    stop: int,
     column: int,
-    coming: Array,
-    coming_at: int,
-    coming_step: int,
+    coming: Coming,
+    num_panels: int,
 ) -> None:
-    """``out[first:stop, column:column + LANES] = start + a @ panel``, for ``a`` of any strides.
+    """One vector's worth of columns of ``out = start + a @ panel``.
 
-    Meanwhile it fetches ``coming`` into the cache, ``coming_step`` elements for each step of a sum.
+    ``steps`` are the distances in ``a`` to the next row and to the next term of a sum.
     """
-    width, last = out.shape[1], stop - 1
-    count = width - column
-    zero, line = simd.zeros(out, LANES), simd.zeros(out, 8)
-    for r0 in range(first, stop, _TILE_ROWS):
+    (row_step, depth_step), depth = steps, len(panel)
+    width, last = out.shape[1], len(out) - 1
+    count, start_step = width - column, width if len(start) > 1 else 0
+    # The tiles take turns to fetch the two arrays, each at the pace that just covers the larger.
+    fetched, waiting = coming
+    turns = (len(out) // (2 * _TILE_ROWS) + 1) * depth
+    pace = max(fetched.size, waiting.size) // (turns * num_panels) + 1
+    fetched_at = waiting_at = column // LANES * turns * pace
+    line = simd.zeros(out, 8)
+    for r0 in range(0, len(out), _TILE_ROWS):
         # A short last tile repeats its last row, so it needs no code of its own.
         r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
         r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
@@ -58,8 +64,8 @@ def _multiply_panel(
         for k in range(depth):
             b = simd.load(zero, panel, k * LANES)
             at = k * depth_step
-            simd.prefetch(line, coming, coming_at)
-            coming_at += coming_step
+            simd.prefetch(line, fetched, fetched_at)
+            fetched_at += pace
             t0 = simd.add_scaled(t0, a, r0 * row_step + at, b)
             t1 = simd.add_scaled(t1, a, r1 * row_step + at, b)
             t2 = simd.add_scaled(t2, a, r2 * row_step + at, b)
@@ -72,68 +78,99 @@ def _multiply_panel(
         simd.store(t3, out, r3 * width + column, count)
         simd.store(t4, out, r4 * width + column, count)
         simd.store(t5, out, r5 * width + column, count)
+        fetched, fetched_at, waiting, waiting_at = waiting, waiting_at, fetched, fetched_at
 
 
 @helper
-def _pack(matrix: Array, first: int, stop: int, column: int, panel: Array) -> None:
-    """Copies ``LANES`` columns of some rows next to each other, padded with zeros."""
-    width = matrix.shape[1]
-    zero = simd.zeros(matrix, LANES)
-    for row in range(first, stop):
-        piece = simd.load_first(zero, matrix, row * width + column, width - column)
-        simd.store(piece, panel, (row - first) * LANES, LANES)
+def _multiply_panels(
+    a: Array,
+    steps: tuple[int, int],
+    panels: Array,
+    depth: int,
+    start: Array,
+    out: Array,
+    coming: Coming,
+) -> None:
+    whole, half = simd.zeros(out, LANES), simd.zeros(out, _HALF_LANES)
+    for index in range(len(panels)):
+        panel, column = panels[index][:depth], index * LANES
+        if out.shape[1] - column > _HALF_LANES:
+            _multiply_panel(whole, a, steps, panel, start, out, column, coming, len(panels))
+        else:
+            _multiply_panel(half, a, steps, panel, start, out, column, coming, len(panels))
+
+
+@allocating
+def empty_panels(rows: int, like: Array) -> Array:
+    """Room for that many rows of ``like``, cut into panels of ``LANES`` columns."""
+    count = (like.shape[1] + LANES - 1) // LANES
+    return aligned_empty(count * rows * LANES, like).reshape(count, rows, LANES)
+
+
+@allocating
+def empty_block(width: int, like: Array) -> Array:
+    """Room for a block's rows. An odd number of lines spreads a column over the cache's sets."""
+    step = ((width + LINE - 1) // LINE | 1) * LINE
+    return aligned_empty(BLOCK_ROWS * step, like).reshape(BLOCK_ROWS, step)
+
+
+@helper
+def fill_panels(panels: Array, matrix: Array) -> None:
+    """Pads the last panel with zeros."""
+    width, zero = matrix.shape[1], simd.zeros(matrix, LANES)
+    for row in range(len(matrix)):
+        for index in range(len(panels)):
+            column = index * LANES
+            piece = simd.load_first(zero, matrix, row * width + column, width - column)
+            simd.store(piece, panels, (index * panels.shape[1] + row) * LANES, LANES)
+
+
+@helper
+def fill_block(block: Array, column: int, matrix: Array, width: int) -> None:
+    """Copies the first ``width`` columns of ``matrix`` to those of ``block`` from ``column`` on."""
+    zero = simd.zeros(matrix, LINE)
+    for row in range(len(matrix)):
+        for at in range(0, width, LINE):
+            piece = simd.load_first(zero, matrix, row * matrix.shape[1] + at, width - at)
+            simd.store(piece, block, row * block.shape[1] + column + at, width - at)
+
+
+@helper
+def multiply_block(block: Array, panels: Array, start: Array, out: Array, coming: Array) -> None:
+    """``out = start + block @ panels``, where ``start`` has one row or as many as ``out``."""
+    halves = coming[: len(coming) // 2], coming[len(coming) // 2 :]
+    steps = block.shape[1], np.int64(1)
+    _multiply_panels(block, steps, panels, panels.shape[1], start, out, halves)
+
+
+@helper
+def contract_block(block: Array, right: Array, panels: Array, total: Array, coming: Coming) -> None:
+    """``total += block.T @ right``, with ``panels`` as its working space."""
+    fill_panels(panels, right)
+    steps = np.int64(1), block.shape[1]
+    _multiply_panels(block, steps, panels, len(right), total, total, coming)
 
 
 @threaded
 def multiply(part: int, parts: int, x: Array, weight: Array, start: Array, out: Array) -> None:
     """``out = start + x @ weight``, where ``start`` has one row or as many as ``x``."""
-    depth, width = weight.shape
-    panels = np.empty(((width + LANES - 1) // LANES, depth * LANES), x.dtype)
-    for index in range(len(panels)):
-        _pack(weight, 0, depth, index * LANES, panels[index])
-    start_step = width if len(start) > 1 else 0
-    coming_step = (_TILE_ROWS + len(panels) - 1) // len(panels)
+    panels = empty_panels(len(weight), weight)
+    fill_panels(panels, weight)
     first, stop = share(len(x), part, parts)
-    for block in range(first, stop, _BLOCK_ROWS):
-        end = min(block + _BLOCK_ROWS, stop)
-        for index in range(len(panels)):
-            coming_at = end * depth + index * (_BLOCK_ROWS // _TILE_ROWS) * depth * coming_step
-            _multiply_panel(
-                x, depth, 1, panels[index], depth, start, start_step, out, block, end,
-                index * LANES, x, coming_at, coming_step,
-            )  # fmt: skip
+    for row in range(first, stop, BLOCK_ROWS):
+        end = min(row + BLOCK_ROWS, stop)
+        own_start = start[row:end] if len(start) > 1 else start
+        multiply_block(x[row:end], panels, own_start, out[row:end], x[end : end + BLOCK_ROWS])
 
 
 @threaded
 def contract_rows(part: int, parts: int, left: Array, right: Array, sums: Array) -> None:
     """Adds ``left[rows].T @ right[rows]`` to ``sums[i]`` for the i-th slice of the rows."""
-    height, width = left.shape[1], right.shape[1]
-    # An odd number of cache lines per row keeps a column from falling into one cache set.
-    step = ((height + LANES - 1) // LANES | 1) * LANES
-    padded = np.empty(_BLOCK_DEPTH * step, left.dtype)
-    panel = np.empty(_BLOCK_DEPTH * LANES, left.dtype)
-    zero = simd.zeros(left, LANES)
-    panels, tiles = (width + LANES - 1) // LANES, (height + _TILE_ROWS - 1) // _TILE_ROWS
-    first_slice, stop_slice = share(len(sums), part, parts)
-    for index in range(first_slice, stop_slice):
-        total = sums[index]
+    block, panels = empty_block(left.shape[1], left), empty_panels(BLOCK_ROWS, right)
+    for index in range(*share(len(sums), part, parts)):
         first, stop = share(len(left), index, len(sums))
-        for block in range(first, stop, _BLOCK_DEPTH):
-            depth = min(_BLOCK_DEPTH, stop - block)
-            for row in range(depth):
-                for at in range(0, height, LANES):
-                    piece = simd.load_first(zero, left, (block + row) * height + at, height - at)
-                    simd.store(piece, padded, row * step + at, LANES)
-            for column in range(0, width, LANES):
-                _pack(right, block, block + depth, column, panel)
-                # The panels take turns to fetch the next block of each side.
-                turn = column // LANES
-                coming = right if turn % 2 else left
-                coming_step = coming.shape[1] // (tiles * max(1, panels // 2)) + 1
-                coming_at = (block + depth) * coming.shape[
-                    1
-                ] + turn // 2 * tiles * depth * coming_step
-                _multiply_panel(
-                    padded, 1, step, panel, depth, total, width, total, 0, height,
-                    column, coming, coming_at, coming_step,
-                )  # fmt: skip
+        for row in range(first, stop, BLOCK_ROWS):
+            end = min(row + BLOCK_ROWS, stop)
+            fill_block(block, 0, left[row:end], left.shape[1])
+            coming = left[end : end + BLOCK_ROWS], right[end : end + BLOCK_ROWS]
+            contract_block(block, right[row:end], panels, sums[index], coming)

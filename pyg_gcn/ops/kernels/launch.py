@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import torch
 
-from pyg_gcn.ops.backend import as_array, is_forked
+from pyg_gcn.ops.backend import Array, as_array, is_forked
 from pyg_gcn.ops.kernels.disk_cache import enable_disk_cache, source_digest
 
 if numba.config.DISABLE_JIT:  # The kernels' vector operations do not exist in plain Python.
@@ -24,9 +24,15 @@ _kernel: Any = None  # Set in each copy of `_run_parts`.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
+def allocating(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Compiles a function that kernels call, and that may make arrays."""
+    compile_ = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
+    return compile_(function)
+
+
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compiles a function that kernels call."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    """The same without reference counts, over which the threads would fight on each call."""
+    return allocating(function, _nrt=False)
 
 
 def _run_parts(parts: int, arguments: tuple[Any, ...]) -> None:
@@ -50,7 +56,7 @@ def threaded(function: Any) -> Callable[..., None]:
     """Compiles ``function(part, parts, ...)``. The result takes the rest, and runs every part."""
     # A copy of `_run_parts` under the kernel's name and file: numba cannot cache a closure.
     code = _run_parts.__code__.replace(co_filename=function.__code__.co_filename)
-    scope = {**globals(), "_kernel": helper(function), "__name__": function.__module__}
+    scope = {**globals(), "_kernel": allocating(function), "__name__": function.__module__}
     runner = FunctionType(code, scope)
     # Names its cache files. Two releases of numba would overwrite each other's while they run.
     release = numba.__version__.replace(".", "_")
@@ -81,3 +87,11 @@ def threaded(function: Any) -> Callable[..., None]:
 def share(count: int, part: int, parts: int) -> tuple[int, int]:
     """The range of ``count`` items that belongs to one of ``parts`` workers."""
     return count * part // parts, count * (part + 1) // parts
+
+
+@allocating
+def aligned_empty(size: int, like: Array) -> Array:
+    """Starts on a cache line, so that no vector load straddles two."""
+    spare = np.empty(size + 64 // like.itemsize, like.dtype)
+    skip = -np.int64(spare.ctypes.data) % 64 // like.itemsize
+    return spare[skip : skip + size]

@@ -4,7 +4,7 @@ import numpy as np
 
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
-from pyg_gcn.ops.kernels.launch import helper, share, threaded
+from pyg_gcn.ops.kernels.launch import aligned_empty, helper, share, threaded
 
 _BLOCK_ROWS = 96  # With 64 columns, a block of gradients stays in the L1 cache.
 _PANEL = 64
@@ -65,8 +65,7 @@ def contract_rows(
     height, width = sums.shape[1], grad.shape[1]
     counts, offsets = np.empty(height, np.uint32), np.empty((height, _BLOCK_ROWS), np.uint16)
     values = np.empty((height, _BLOCK_ROWS), value.dtype)
-    spare = np.empty((_BLOCK_ROWS + 1) * _PANEL, grad.dtype)
-    panel = spare[-spare.ctypes.data % 64 // spare.itemsize :]  # On a cache line.
+    panel = aligned_empty(_BLOCK_ROWS * _PANEL, grad)
 
     def add_panel(zero, total, block, end, start):  # type: ignore[no-untyped-def]
         wanted = min(width - start, _PANEL)

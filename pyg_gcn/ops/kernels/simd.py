@@ -12,6 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+LINE = 16  # The float32 values in a cache line.
 _INT32 = ir.IntType(32)
 
 
@@ -167,16 +168,29 @@ def add_scaled(_: Any, total: Any, array: Any, offset: Any, vector: Any) -> Any:
     return total(total, array, types.intp, vector), emit
 
 
+def _prefetch(builder: Any, address: Any, byte: int, locality: int) -> None:
+    line = builder.gep(builder.bitcast(address, cgutils.voidptr_t), [_INT32(byte)])
+    read, data = _INT32(0), _INT32(1)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, read, _INT32(locality), data])
+
+
 @intrinsic
 def prefetch(_: Any, like: Any, array: Any, offset: Any) -> Any:
     """Asks for the cache lines that ``load`` would read. Never faults."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, array, *arguments[1:])
-        start = builder.bitcast(address, cgutils.voidptr_t)
         for byte in range(0, like.lanes * like.dtype.bitwidth // 8, 64):
-            line = builder.gep(start, [_INT32(byte)])
-            read, keep, data = _INT32(0), _INT32(3), _INT32(1)
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, read, keep, data])
+            _prefetch(builder, address, byte, locality=3)
 
     return types.void(like, array, types.intp), emit
+
+
+@intrinsic
+def prefetch_once(_: Any, array: Any, offset: Any) -> Any:
+    """Asks for a line that is read only once, and should push nothing else out of the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _prefetch(builder, _address(context, builder, array, *arguments), 0, locality=0)
+
+    return types.void(array, types.intp), emit

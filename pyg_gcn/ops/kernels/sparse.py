@@ -1,31 +1,120 @@
 """CPU kernels over a CSR matrix."""
 
+from typing import Any
+
 import numpy as np
 
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
 from pyg_gcn.ops.kernels.launch import helper, threaded
 
-_PREFETCH_DISTANCE = 16
-# Features that fit in the cache, and are read this often, are read faster without prefetching.
+_ROW_COST = 4  # Starting and writing a row takes about as long as this many entries.
+_PREFETCH_DISTANCE = 64
 _NEAR_BYTES = 8 << 20
 _NEAR_READS = 32
-_LONG_ROW = 24
-_ROW_COST = 4  # Starting and writing a row takes about as long as this many entries.
+_STREAM_DISTANCE = 512
+_BLOCK_ROWS = 96
+_SLICES_PER_PART = 8
 
 
 @helper
-def _first_row(rowptr: Array, part: int, parts: int) -> int:
-    """Where a worker starts when the work is split by entries, so that hubs balance."""
-    low, high = 0, rowptr.size - 1
-    goal = (rowptr[high] + _ROW_COST * high) * part // parts
+def first_row(rowptr: Array, other_cost: int, index: int, count: int) -> int:
+    """Where one of ``count`` slices starts, when each has the same work, so that hubs balance.
+
+    ``other_cost`` is the caller's own work on a row, counted in entries.
+    """
+    low, high, row_cost = 0, rowptr.size - 1, _ROW_COST + other_cost
+    goal = (rowptr[high] + row_cost * high) * index // count
     while low < high:
         middle = (low + high) // 2
-        if rowptr[middle] + _ROW_COST * middle < goal:
+        if rowptr[middle] + row_cost * middle < goal:
             low = middle + 1
         else:
             high = middle
     return low
+
+
+@helper
+def _is_near(col: Array, x: Array) -> bool:
+    """Features that fit in the cache, and are read often, are read faster without prefetching."""
+    return x.size * x.itemsize <= _NEAR_BYTES and col.size >= _NEAR_READS * len(x)
+
+
+@helper
+def _sum_columns(
+    zero: Any,
+    rowptr: Array,
+    col: Array,
+    value: Array,
+    x: Array,
+    bias: Array,
+    out: Array,
+    column: int,
+) -> int:
+    """Fills one vector's worth of the columns of :func:`sum_rows`, and returns how many."""
+    step, count = x.shape[1], len(bias) - column
+    lanes, line = simd.lanes(zero), simd.zeros(x, 8)
+    start, end = simd.load_first(zero, bias, column, count), min(count, lanes) - 1
+
+    def plus(total, entry):  # type: ignore[no-untyped-def]
+        piece = simd.load_first(zero, x, col[np.uint64(entry)] * step + column, count)
+        return simd.add_scaled(total, value, entry, piece)
+
+    def fetching_ahead(first, stop):  # type: ignore[no-untyped-def]
+        total = start
+        for entry in range(first, stop):
+            ahead = col[np.uint64(entry + _PREFETCH_DISTANCE)] * step + column
+            simd.prefetch(line, x, ahead)
+            for at in range(simd.LINE, lanes + simd.LINE, simd.LINE):  # A row may start mid-line.
+                simd.prefetch(line, x, ahead + min(at, end))
+            total = plus(total, entry)
+        return total
+
+    def from_cache(first, stop):  # type: ignore[no-untyped-def]
+        total = start
+        # A narrow sum leaves the CPU waiting for its last step, so it is split into four.
+        if lanes <= 32:
+            second = third = fourth = zero
+            while first + 4 <= stop:
+                total, second = plus(total, first), plus(second, first + 1)
+                third, fourth = plus(third, first + 2), plus(fourth, first + 3)
+                first += 4
+                simd.prefetch(line, col, first + _STREAM_DISTANCE)
+                simd.prefetch(line, value, first + _STREAM_DISTANCE)
+            total = simd.add(simd.add(total, second), simd.add(third, fourth))
+        for entry in range(first, stop):
+            total = plus(total, entry)
+        return total
+
+    is_near = _is_near(col, x)
+    for row in range(len(rowptr) - 1):
+        first, stop = np.int64(rowptr[row]), np.int64(rowptr[row + 1])
+        target = row * out.shape[1] + column
+        simd.prefetch(zero, out, target + 4 * out.shape[1])
+        if is_near or stop + _PREFETCH_DISTANCE > col.size:
+            total = from_cache(first, stop)
+        else:
+            total = fetching_ahead(first, stop)
+        simd.store(total, out, target, count)
+    return end + 1
+
+
+@helper
+def sum_rows(rowptr: Array, col: Array, value: Array, x: Array, bias: Array, out: Array) -> None:
+    """``out = A @ x + bias``. Columns of ``x`` and ``out`` past those of ``bias`` are padding."""
+    # Vectors whose length is not a power of two are slow. In the cache, a second walk over the
+    # rows costs less than a quarter of a vector left idle.
+    column, most_for_32 = np.int64(0), 48 if _is_near(col, x) else 32
+    while column < len(bias):
+        left = len(bias) - column
+        if left > most_for_32:
+            column += _sum_columns(simd.zeros(x, 64), rowptr, col, value, x, bias, out, column)
+        elif left > 16:
+            column += _sum_columns(simd.zeros(x, 32), rowptr, col, value, x, bias, out, column)
+        elif left > 8:
+            column += _sum_columns(simd.zeros(x, 16), rowptr, col, value, x, bias, out, column)
+        else:
+            column += _sum_columns(simd.zeros(x, 8), rowptr, col, value, x, bias, out, column)
 
 
 @threaded
@@ -38,83 +127,14 @@ def multiply(
     x: Array,
     bias: Array,
     out: Array,
-    column: int,
 ) -> None:
-    """Writes ``A @ x + bias`` into the columns of ``out`` from ``column`` on."""
-    width, last = x.shape[1], col.size - 1
-    is_near = x.size * x.itemsize <= _NEAR_BYTES and col.size >= _NEAR_READS * len(x)
-
-    def source(entry, start):  # type: ignore[no-untyped-def]
-        return col[np.uint64(entry)] * width + start
-
-    def fetch_ahead(like, entry, start):  # type: ignore[no-untyped-def]
-        if not is_near:
-            simd.prefetch(like, x, source(min(entry + _PREFETCH_DISTANCE, last), start))
-
-    def sum_whole(zero, row, start):  # type: ignore[no-untyped-def]
-        total, target = simd.load(zero, bias, column + start), row * out.shape[1] + column + start
-        simd.prefetch(zero, out, target + 4 * out.shape[1])
-        for entry in range(rowptr[row], rowptr[row + 1]):
-            fetch_ahead(zero, entry, start)
-            total = simd.add_scaled(total, value, entry, simd.load(zero, x, source(entry, start)))
-        simd.store(total, out, target, simd.lanes(zero))
-
-    def sum_two(zero, rest_zero, row, start):  # type: ignore[no-untyped-def]
-        """A whole vector and part of another, since other lengths than powers of two are slow."""
-        lanes, target = simd.lanes(zero), row * out.shape[1] + column + start
-        count = width - start - lanes
-        total = simd.load(zero, bias, column + start)
-        rest = simd.load_first(rest_zero, bias, column + start + lanes, count)
-        simd.prefetch(zero, out, target + 4 * out.shape[1])
-        for entry in range(rowptr[row], rowptr[row + 1]):
-            fetch_ahead(zero, entry, start)
-            fetch_ahead(rest_zero, entry, width - simd.lanes(rest_zero))
-            at = source(entry, start)
-            total = simd.add_scaled(total, value, entry, simd.load(zero, x, at))
-            rest = simd.add_scaled(
-                rest, value, entry, simd.load_first(rest_zero, x, at + lanes, count)
-            )
-        simd.store(total, out, target, lanes)
-        simd.store(rest, out, target + lanes, count)
-
-    def sum_narrow(zero, row, start):  # type: ignore[no-untyped-def]
-        """Part of one vector. A long row takes four sums, as each must wait for its last step."""
-        count, first, stop = width - start, np.int64(rowptr[row]), np.int64(rowptr[row + 1])
-
-        def plus(total, entry):  # type: ignore[no-untyped-def]
-            fetch_ahead(zero, entry, start)
-            piece = simd.load_first(zero, x, source(entry, start), count)
-            return simd.add_scaled(total, value, entry, piece)
-
-        total = simd.load_first(zero, bias, column + start, count)
-        if stop - first >= _LONG_ROW:
-            second = third = fourth = zero
-            while first + 4 <= stop:
-                total, second = plus(total, first), plus(second, first + 1)
-                third, fourth = plus(third, first + 2), plus(fourth, first + 3)
-                first += 4
-            total = simd.add(simd.add(total, second), simd.add(third, fourth))
-        for entry in range(first, stop):
-            total = plus(total, entry)
-        simd.store(total, out, row * out.shape[1] + column + start, count)
-
-    whole = width // 64 * 64
-    rest = width - whole
-    for row in range(_first_row(rowptr, part, parts), _first_row(rowptr, part + 1, parts)):
-        for start in range(0, whole, 64):
-            sum_whole(simd.zeros(x, 64), row, start)
-        if rest > 48:
-            sum_two(simd.zeros(x, 32), simd.zeros(x, 32), row, whole)
-        elif rest > 32:
-            sum_two(simd.zeros(x, 32), simd.zeros(x, 16), row, whole)
-        elif rest == 32:
-            sum_whole(simd.zeros(x, 32), row, whole)
-        elif rest > 16:
-            sum_two(simd.zeros(x, 16), simd.zeros(x, 16), row, whole)
-        elif rest > 8:
-            sum_narrow(simd.zeros(x, 16), row, whole)
-        elif rest > 0:
-            sum_narrow(simd.zeros(x, 8), row, whole)
+    """``out = A @ x + bias``, as in :func:`sum_rows`."""
+    count = parts * _SLICES_PER_PART
+    for index in range(part, count, parts):
+        stop = first_row(rowptr, 0, index + 1, count)
+        for row in range(first_row(rowptr, 0, index, count), stop, _BLOCK_ROWS):
+            end = min(row + _BLOCK_ROWS, stop)
+            sum_rows(rowptr[row : end + 1], col, value, x, bias, out[row:end])
 
 
 @threaded
@@ -124,7 +144,8 @@ def sampled_dot(
     """``out[entry] = left[row] · right[col[entry]]``."""
     width, zero = left.shape[1], simd.zeros(left, 16)
     whole, rest = width // 16 * 16, width % 16
-    for row in range(_first_row(rowptr, part, parts), _first_row(rowptr, part + 1, parts)):
+    stop = first_row(rowptr, 0, part + 1, parts)
+    for row in range(first_row(rowptr, 0, part, parts), stop):
         last = int(rowptr[row + 1]) - 1
         # Four entries share each load of `left`. A short last group repeats its last entry.
         for e0 in range(int(rowptr[row]), last + 1, 4):

@@ -14,7 +14,7 @@ from torch_geometric.typing import Adj, OptTensor
 from pyg_gcn import ops
 from pyg_gcn.nn.fast_dropout import dropout
 from pyg_gcn.nn.gcn_conv import GCNConv
-from pyg_gcn.nn.layer_input import Aggregated, LayerInput, PlainInput, Unactivated
+from pyg_gcn.nn.layer_input import Aggregated, LayerInput, PackedInput, PlainInput
 from pyg_gcn.nn.product import has_hooks
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
@@ -152,20 +152,21 @@ class GCN(BasicGNN):
         for i, blocks in enumerate(blocks_per_layer):
             # Only the next layer sees an inner output, so nothing else can hold its gradient.
             is_inner = i < len(blocks_per_layer) - 1
-            h = self._convolve(i, x, blocks)
-            if is_inner and self._packs(i, h, blocks_per_layer[i + 1]):
-                x = Unactivated(h, self.dropout.p)
+            if is_inner and isinstance(blocks, Adjacency) and self._packs(i, blocks):
+                conv, p = self.convs[i], self.dropout.p
+                packed = self._input(i, x).convolve_and_pack(blocks, conv.lin.weight, conv.bias, p)
+                x = PackedInput(packed)
             else:
+                h = self._convolve(i, x, blocks)
                 x = self.activate(i, h, batch, batch_size, reuse_gradient=is_inner)
-            del h
+                del h
         return self.head(x)
 
-    def _packs(self, i: int, h: Tensor, next_blocks: Blocks) -> bool:
+    def _packs(self, i: int, block: Adjacency) -> bool:
         """Whether layer ``i``'s activations go to the next layer in sparse form."""
         return (
             self.dropout.training
-            and ops.is_worth_packing(h, self.convs[i + 1].lin.weight, self.dropout.p)
-            and isinstance(next_blocks, Adjacency)
+            and ops.is_worth_packing(block.shape[0], self.convs[i + 1].lin.weight, self.dropout.p)
             and type(self.norms[i]) is torch.nn.Identity
             and not self.residuals
             and self._has_relu_blocks()
@@ -191,9 +192,7 @@ class GCN(BasicGNN):
         first, *others = _relations(blocks)
         if others and isinstance(x, Aggregated):
             raise ValueError(f"'Aggregated' holds one relation, but found {1 + len(others)} blocks")
-        if not isinstance(x, LayerInput):
-            x = PlainInput(self._drop_input(x) if i == 0 else x)
-        conv = self.convs[i]
+        x, conv = self._input(i, x), self.convs[i]
         if self.residuals:
             h = x.convolve_with_residual(
                 first, conv.lin.weight, conv.bias, self.residuals[i].weight
@@ -204,9 +203,11 @@ class GCN(BasicGNN):
             h = h.add_(x.convolve(block, conv.lin.weight, None))
         return h
 
-    def _drop_input(self, x: Tensor | Adjacency) -> Tensor | Adjacency:
-        p = self.input_dropout.p if self.input_dropout.training else 0.0
-        return ops.dropout(as_operand(x), p)
+    def _input(self, i: int, x: Tensor | Adjacency | LayerInput) -> LayerInput:
+        if isinstance(x, LayerInput):
+            return x
+        p = self.input_dropout.p if i == 0 and self.input_dropout.training else 0.0
+        return PlainInput(ops.dropout(as_operand(x), p))
 
     def activate(
         self,

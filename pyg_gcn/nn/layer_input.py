@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 
+import torch
 from torch import Tensor
 
 from pyg_gcn import ops
-from pyg_gcn.ops import Adjacency
+from pyg_gcn.ops import Adjacency, Packed
 
 
 class LayerInput(ABC):
@@ -24,6 +25,12 @@ class LayerInput(ABC):
     ) -> Tensor:
         return ops.linear(self.own_rows(block), residual, self.convolve(block, weight, bias))
 
+    def convolve_and_pack(
+        self, block: Adjacency, weight: Tensor, bias: Tensor | None, p: float
+    ) -> Packed:
+        """:meth:`convolve`, ReLU and dropout."""
+        return ops.pack_(self.convolve(block, weight, bias), p)
+
 
 class PlainInput(LayerInput):
     """Dense or sparse features, with a row for each of a block's columns."""
@@ -40,6 +47,14 @@ class PlainInput(LayerInput):
         if block.targets is None and block.shape[0] == block.shape[1]:
             return ops.convolve(block, self.x, weight, bias, residual)
         return super().convolve_with_residual(block, weight, bias, residual)
+
+    def convolve_and_pack(
+        self, block: Adjacency, weight: Tensor, bias: Tensor | None, p: float
+    ) -> Packed:
+        x = self.x
+        if isinstance(x, Tensor) and x.layout == torch.strided and x.size(1) <= len(weight):
+            return ops.packed_linear(ops.spmm(block, x), weight, bias, p)
+        return super().convolve_and_pack(block, weight, bias, p)
 
     def own_rows(self, block: Adjacency) -> Tensor | Adjacency:
         if block.targets is None:
@@ -68,12 +83,20 @@ class Aggregated(LayerInput):
         self.x = x
 
     def convolve(self, block: Adjacency, weight: Tensor, bias: Tensor | None) -> Tensor:
+        return ops.linear(self._product_with(block), weight, bias)
+
+    def convolve_and_pack(
+        self, block: Adjacency, weight: Tensor, bias: Tensor | None, p: float
+    ) -> Packed:
+        return ops.packed_linear(self._product_with(block), weight, bias, p)
+
+    def _product_with(self, block: Adjacency) -> Tensor:
         if len(self.product) != block.shape[0]:
             raise ValueError(
                 f"Expected a product with the block's {block.shape[0]} rows, "
                 f"found {len(self.product)}"
             )
-        return ops.linear(self.product, weight, bias)
+        return self.product
 
     def own_rows(self, block: Adjacency) -> Tensor | Adjacency:
         if self.x is None:
@@ -81,15 +104,19 @@ class Aggregated(LayerInput):
         return PlainInput(self.x).own_rows(block)
 
 
-class Unactivated(LayerInput):
-    """A layer's output before ReLU and dropout, which the next product does itself. Serves once."""
+class PackedInput(LayerInput):
+    """The activations of the layer before, in sparse form."""
 
-    def __init__(self, h: Tensor, p: float) -> None:
-        self._held, self.p = [h], p
+    def __init__(self, x: Packed) -> None:
+        self.x = x
 
     def convolve(self, block: Adjacency, weight: Tensor, bias: Tensor | None) -> Tensor:
-        # Let go of here, so that its memory is free for the sparse product's output.
-        return ops.spmm(block, ops.relu_dropout_linear_(self._held.pop(), weight, self.p), bias)
+        return ops.spmm(block, ops.linear_of_packed(self.x, weight), bias)
+
+    def convolve_and_pack(
+        self, block: Adjacency, weight: Tensor, bias: Tensor | None, p: float
+    ) -> Packed:
+        return ops.packed_convolve(block, self.x, weight, bias, p)
 
     def own_rows(self, block: Adjacency) -> Tensor | Adjacency:
-        raise ValueError("A residual needs the activations themselves")
+        return PlainInput(self.x.to_dense()).own_rows(block)

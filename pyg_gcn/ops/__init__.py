@@ -7,7 +7,8 @@ from pyg_gcn.ops.convolve import convolve
 from pyg_gcn.ops.dense import linear
 from pyg_gcn.ops.dropout import dropout, relu_dropout_
 from pyg_gcn.ops.normalize import Normalization
-from pyg_gcn.ops.packed import is_worth_packing, relu_dropout_linear_
+from pyg_gcn.ops.packed import Packed, is_worth_packing, pack_
+from pyg_gcn.ops.packed_products import linear_of_packed, packed_convolve, packed_linear
 from pyg_gcn.ops.sampling import ALL_NEIGHBOURS, neighbourhood
 from pyg_gcn.ops.sparse import pair_dot, spmm
 
@@ -16,15 +17,19 @@ __all__ = [
     "AS_IT_IS",
     "Adjacency",
     "Normalization",
+    "Packed",
     "batch_norm_relu_dropout",
     "clear_cache",
     "convolve",
     "dropout",
     "is_worth_packing",
     "linear",
+    "linear_of_packed",
     "neighbourhood",
+    "pack_",
+    "packed_convolve",
+    "packed_linear",
     "pair_dot",
     "relu_dropout_",
-    "relu_dropout_linear_",
     "spmm",
 ]

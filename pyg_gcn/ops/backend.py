@@ -72,6 +72,11 @@ def fits_cpu_kernels(x: Tensor) -> bool:
     )
 
 
+def is_plain_gradient(grad: Tensor) -> bool:
+    """Whether kernels may take it: nothing will differentiate, batch or watch the backward pass."""
+    return not torch.is_grad_enabled() and is_eager() and fits_cpu_kernels(grad)
+
+
 def alias(tensor: Tensor) -> Tensor:
     """The same memory, under a storage that nothing else holds."""
     return torch.from_dlpack(to_dlpack(tensor.detach()))

@@ -56,7 +56,10 @@ def _ask_for_huge_pages(address: int, size: int) -> None:
 
 
 def release_buffers() -> None:
+    """Gives the idle buffers back to the system."""
     _idle.clear()
+    with contextlib.suppress(AttributeError):  # Only glibc has it, and keeps what is freed.
+        ctypes.pythonapi.malloc_trim(0)
 
 
 def _keep(buffer: _Buffer) -> None:
@@ -76,7 +79,7 @@ def _take(size: int) -> _Buffer:
         if idle.can_serve(size) and _idle.pop(key, None) is not None and idle.can_serve(size):
             return idle
     if size > _MAX_KEPT_BYTES:  # Memory matters most now, and small faults least.
-        release_buffers()
+        _idle.clear()
     return _Buffer(size)
 
 

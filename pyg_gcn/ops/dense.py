@@ -48,7 +48,8 @@ def _has_wide_registers() -> bool:
     return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
-def _is_large(rows: int, work: int) -> bool:
+def is_tall_shape(rows: int, weight: Tensor) -> bool:
+    work = rows * weight.numel()
     if rows >= _MIN_ROWS:
         return work >= _MIN_WORK
     return rows >= _ROWS_PER_SUM and work >= _MIN_WORK_OF_FEW_ROWS
@@ -59,7 +60,7 @@ def is_tall(x: Tensor, weight: Tensor) -> bool:
     return (
         is_eager()  # First, as a tracer would record the comparisons of sizes.
         and x.dim() == 2
-        and _is_large(x.size(0), x.size(0) * weight.numel())
+        and is_tall_shape(x.size(0), weight)
         and fits_dense_kernels(x, weight)
     )
 
@@ -67,12 +68,19 @@ def is_tall(x: Tensor, weight: Tensor) -> bool:
 def fits_dense_kernels(x: Tensor, weight: Tensor) -> bool:
     """Whether they can compute it, at any height."""
     return (
-        is_eager()
-        and x.dim() == weight.dim() == 2
-        and max(weight.shape) <= _MAX_SIDE
+        x.dim() == weight.dim() == 2
         and x.size(1) == weight.size(1)
-        and x.dtype == weight.dtype == torch.float32
+        and x.dtype == weight.dtype
         and fits_cpu_kernels(x)
+        and has_dense_kernels(weight)
+    )
+
+
+def has_dense_kernels(weight: Tensor) -> bool:
+    return (
+        is_eager()
+        and max(weight.shape) <= _MAX_SIDE
+        and weight.dtype == torch.float32
         and weight.is_cpu
         and not torch.is_autocast_enabled("cpu")
         and _has_wide_registers()
@@ -88,7 +96,7 @@ def _fits_kernel(start: Tensor | None, x: Tensor, weight: Tensor) -> bool:
     return has_shape and start.dtype == x.dtype and fits_cpu_kernels(start)
 
 
-def num_slices(rows: int) -> int:
+def _num_slices(rows: int) -> int:
     """It depends on the shape alone, so a sum has the same bits on any number of threads."""
     return min(_MAX_SUMS, 1 << ((rows // _ROWS_PER_SUM).bit_length() - 1))
 
@@ -97,9 +105,18 @@ def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """``grad.T @ x``."""
     if torch.is_grad_enabled() or not is_tall(grad, grad.new_empty(x.size(1), grad.size(1))):
         return grad.t() @ x
-    sums = x.new_zeros(num_slices(len(x)), grad.size(1), x.size(1))
+    sums = x.new_zeros(_num_slices(len(x)), grad.size(1), x.size(1))
     kernels("dense").contract_rows(grad.contiguous(), x.contiguous(), sums)
     return sums.sum(0)
+
+
+def multiply(x: Tensor, weight: Tensor, start: Tensor | None) -> Tensor:
+    """The kernel of :func:`linear`, for inputs that fit it. Autograd does not see it."""
+    out = empty(len(x), len(weight), dtype=x.dtype)
+    first = x.new_zeros(len(weight)) if start is None else start
+    first = first.reshape(-1, len(weight)).contiguous()
+    kernels("dense").multiply(x.contiguous(), weight.t().contiguous(), first, out)
+    return out
 
 
 class _Linear(torch.autograd.Function):
@@ -108,11 +125,7 @@ class _Linear(torch.autograd.Function):
         ctx.save_for_backward(x, weight)
         ctx.start_is_bias = start is not None and start.dim() == 1
         ctx.is_inner_residual = start is not None and start.dim() == 2 and not x.is_leaf
-        out = empty(len(x), len(weight), dtype=x.dtype)
-        first = x.new_zeros(len(weight)) if start is None else start
-        first = first.reshape(-1, len(weight)).contiguous()
-        kernels("dense").multiply(x.contiguous(), weight.t().contiguous(), first, out)
-        return out
+        return multiply(x, weight, start)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:

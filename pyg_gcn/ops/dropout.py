@@ -14,9 +14,13 @@ from pyg_gcn.ops.buffers import empty
 _MIN_COMPILED_ELEMENTS = 1 << 19
 
 
+def is_worth_compiling(elements: int) -> bool:
+    return elements >= _MIN_COMPILED_ELEMENTS
+
+
 def elementwise_kernels(x: Tensor) -> Any:
     """The module of fused kernels if they suit ``x``, else ``None``."""
-    suits = x.numel() >= _MIN_COMPILED_ELEMENTS and fits_cpu_kernels(x) and x.is_contiguous()
+    suits = is_worth_compiling(x.numel()) and fits_cpu_kernels(x) and x.is_contiguous()
     return kernels("elementwise") if suits else None
 
 
@@ -69,7 +73,7 @@ class _Dropout(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, seed: int, threshold: int, factor: float) -> Tensor:
         ctx.mask = seed, threshold, factor
         out = empty(*x.shape, dtype=x.dtype)
-        kernels("elementwise").drop(x.view(-1), False, *ctx.mask, out.view(-1))
+        kernels("elementwise").drop(x.view(-1), False, *ctx.mask, out.view(-1), 0)
         return out
 
     @staticmethod
@@ -83,7 +87,7 @@ class _ReluDropout(torch.autograd.Function):
         seed, threshold, ctx.factor = draw_mask(p)
         ctx.reuse_gradient = reuse_gradient
         flat = x.detach().view(-1)
-        kernels("elementwise").drop(flat, True, seed, threshold, ctx.factor, flat)
+        kernels("elementwise").drop(flat, True, seed, threshold, ctx.factor, flat, 0)
         ctx.mark_dirty(x)
         ctx.save_for_backward(x)
         return x

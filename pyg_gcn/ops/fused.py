@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pyg_gcn.ops.adjacency import Adjacency
-from pyg_gcn.ops.backend import Array, as_array, fits_cpu_kernels, is_eager, kernels
+from pyg_gcn.ops.backend import Array, as_array, is_plain_gradient, kernels
 from pyg_gcn.ops.buffers import empty
 from pyg_gcn.ops.dense import fits_dense_kernels, is_tall
 from pyg_gcn.ops.sparse import is_large, padded, spmm
@@ -113,7 +113,7 @@ class _Convolution(torch.autograd.Function):
         x, *weights = ctx.saved_tensors
         _, for_x, for_bias, *for_weights = ctx.needs_input_grad
         transposed, grad = ctx.adjacency.t(keep_edges=False), grad.contiguous()
-        if torch.is_grad_enabled() or not (is_eager() and fits_cpu_kernels(grad)):
+        if not is_plain_gradient(grad):
             grad_x, grad_weights = _differentiable_gradients(transposed, grad, x, weights)
             return None, grad_x, grad.sum(0) if for_bias else None, *grad_weights
 

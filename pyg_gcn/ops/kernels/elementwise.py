@@ -33,11 +33,15 @@ def drop(
     threshold: int,
     factor: float,
     out: Array,
+    offset: int,
 ) -> None:
-    """Dropout of a flat array, after ReLU if asked. ``out`` may be ``x``."""
+    """Dropout of a flat array, after ReLU if asked. ``out`` may be ``x``.
+
+    ``offset``, in whole runs, is the number of elements that come before ``x`` under this mask.
+    """
     zero, scale = x.dtype.type(0), x.dtype.type(factor)
     for run in range(*share((x.size + _RUN - 1) // _RUN, part, parts)):
-        key = mix64(seed, run)
+        key = mix64(seed, offset // _RUN + run)
         piece = out[run * _RUN : (run + 1) * _RUN]
         # Copying first lets the loop vectorise when it works in place.
         if x.ctypes.data != out.ctypes.data:

@@ -5,7 +5,9 @@ import numpy as np
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
 from pyg_gcn.ops.kernels.launch import aligned_empty, helper, share, threaded
+from pyg_gcn.ops.kernels.sparse import first_row
 
+_PREFETCH_DISTANCE = 8
 _BLOCK_ROWS = 96  # With 64 columns, a block of gradients stays in the L1 cache.
 _PANEL = 64
 
@@ -40,6 +42,44 @@ def unpack(part: int, parts: int, rowptr: Array, col: Array, value: Array, out: 
         out[row] = 0
         for entry in range(np.uint64(rowptr[row]), np.uint64(rowptr[row + 1])):
             out[row, col[entry]] = value[entry]
+
+
+@threaded
+def column_sums(part: int, parts: int, col: Array, value: Array, sums: Array) -> None:
+    """Adds the i-th slice of the values to ``sums[i]``."""
+    for index in range(*share(len(sums), part, parts)):
+        first, stop = share(len(col), index, len(sums))
+        for entry in range(np.uint64(first), np.uint64(stop)):
+            sums[index, col[entry]] += value[entry]
+
+
+@threaded
+def aggregate(
+    part: int,
+    parts: int,
+    rowptr: Array,
+    col: Array,
+    value: Array,
+    x_rowptr: Array,
+    x_col: Array,
+    x_value: Array,
+    out: Array,
+) -> None:
+    """``out = A @ x`` for packed ``x``, which reads a third as much memory as dense rows would."""
+    last, line, lines = len(col) - 1, simd.zeros(x_value, 8), simd.zeros(x_value, 64)
+    for row in range(first_row(rowptr, 0, part, parts), first_row(rowptr, 0, part + 1, parts)):
+        total = out[row]
+        total[:] = 0
+        for entry in range(rowptr[row], rowptr[row + 1]):
+            simd.prefetch(line, x_rowptr, col[min(entry + 2 * _PREFETCH_DISTANCE, last)])
+            ahead = col[min(entry + _PREFETCH_DISTANCE, last)]
+            simd.prefetch(line, x_col, x_rowptr[ahead])
+            simd.prefetch(line, x_col, x_rowptr[ahead + 1])
+            simd.prefetch(lines, x_value, x_rowptr[ahead])
+            simd.prefetch(line, x_value, x_rowptr[ahead + 1])
+            source, weight = col[entry], value[entry]
+            for i in range(np.uint64(x_rowptr[source]), np.uint64(x_rowptr[source + 1])):
+                total[x_col[i]] += weight * x_value[i]
 
 
 @helper

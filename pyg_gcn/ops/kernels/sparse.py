@@ -24,7 +24,7 @@ def first_row(rowptr: Array, other_cost: int, index: int, count: int) -> int:
     ``other_cost`` is the caller's own work on a row, counted in entries.
     """
     low, high, row_cost = 0, rowptr.size - 1, _ROW_COST + other_cost
-    goal = (rowptr[high] + row_cost * high) * index // count
+    goal = rowptr[0] + (rowptr[high] - rowptr[0] + row_cost * high) * index // count
     while low < high:
         middle = (low + high) // 2
         if rowptr[middle] + row_cost * middle < goal:

@@ -11,9 +11,9 @@ from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 from torch_geometric.nn.conv import MessagePassing
 
 from pyg_gcn import ops
-from pyg_gcn.ops import Adjacency, Normalization
+from pyg_gcn.ops import Normalization
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
-from pyg_gcn.ops.cache import cached_adjacency
+from pyg_gcn.ops.cache import cached_adjacency, reweighted
 
 _STEPS = ("message", "aggregate", "update", "message_and_aggregate", "explain_message")
 _HOOKS = tuple(
@@ -96,13 +96,12 @@ def sparse_product(
     matrix = cached_adjacency(
         pairs, None, shape, rule, x.dtype, flipped, owner, keep_edges=is_weighted
     )
-    is_mean = rule.scaling == "row"
     if not has_heads:
-        return ops.spmm(_weighted(matrix, weight, is_mean=is_mean), x)
+        return ops.spmm(matrix if weight is None else reweighted(matrix, weight), x)
     outputs = []
     for head, sent in enumerate(x.unbind(1)):
         own = None if weight is None else weight[:, min(head, weight.size(1) - 1)]
-        outputs.append(ops.spmm(_weighted(matrix, own, is_mean=is_mean), sent))
+        outputs.append(ops.spmm(matrix if own is None else reweighted(matrix, own), sent))
     return torch.stack(outputs, 1)
 
 
@@ -147,11 +146,3 @@ def _masked(
     weight = x.new_ones(num_edges) if weight is None else weight
     column = weight if weight.dim() == 2 else weight.unsqueeze(1)
     return layer.explain_message(column, num_targets)
-
-
-def _weighted(matrix: Adjacency, weight: Tensor | None, *, is_mean: bool) -> Adjacency:
-    if weight is None:
-        return matrix
-    assert matrix.edge_ids is not None
-    value = weight.reshape(-1).index_select(0, matrix.edge_ids)
-    return matrix.with_value(value * matrix.value if is_mean else value)

@@ -42,6 +42,9 @@ class _Entry:
 
 _entries: list[_Entry] = []  # Least recently used first.
 _lock = threading.Lock()
+_last_weights: weakref.WeakKeyDictionary[Adjacency, tuple[Hashable, Adjacency]] = (
+    weakref.WeakKeyDictionary()
+)
 
 if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while it is held.
     os.register_at_fork(
@@ -143,6 +146,25 @@ def cached_adjacency(
     template, order = _remember(owner, [edge_index], (settings, edge_weight.shape), sort)
     _, _, weight = normalize_edges(pairs(), edge_weight, shape[0], rule, dtype)
     return template.with_value(weight.index_select(0, order))
+
+
+def reweighted(matrix: Adjacency, weight: Tensor) -> Adjacency:
+    """``matrix``, which knows its edges, with each value times its edge's ``weight``.
+
+    The last constant weights are remembered, as most layers derive the same ones for every hop.
+    """
+
+    def build() -> Adjacency:
+        assert matrix.edge_ids is not None
+        return matrix.with_value(weight.reshape(-1).index_select(0, matrix.edge_ids) * matrix.value)
+
+    if weight.requires_grad or not weight.is_cpu:
+        return build()
+    digest, last = (weight.dtype, content_digest(weight)), _last_weights.get(matrix)
+    if last is None or last[0] != digest:
+        with torch.inference_mode(False):
+            last = _last_weights[matrix] = digest, build()
+    return last[1]
 
 
 def _sparse_parts(matrix: Tensor) -> list[Tensor]:

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
+from scipy.sparse._sparsetools import csr_tocsc
 from torch import Tensor
 
 from pyg_gcn.ops.backend import Array, as_array, from_array
@@ -22,10 +22,11 @@ def row_pointer(counts: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def _by_column(rowptr: Array, col: Array, data: Array, num_cols: int) -> list[Tensor]:
-    """A CSR matrix's column pointer, rows and data. SciPy finds them with one counting sort."""
-    matrix = sp.csr_array((data, col, rowptr), (len(rowptr) - 1, num_cols)).tocsc()
-    parts = matrix.indptr, matrix.indices, matrix.data
-    return [torch.from_numpy(part.astype(col.dtype, copy=False)) for part in parts]
+    """A CSR matrix's column pointer, rows and data, by one counting sort. All have one type."""
+    parts = np.empty(num_cols + 1, col.dtype), np.empty_like(col), np.empty_like(col)
+    # What `tocsc` calls. Its two matrix objects would take longer than a mini-batch's sort.
+    csr_tocsc(len(rowptr) - 1, num_cols, rowptr, col, data, *parts)
+    return [torch.from_numpy(part) for part in parts]
 
 
 def _sorted_on_device(row: Tensor, col: Tensor, num_rows: int) -> list[Tensor]:

@@ -116,8 +116,8 @@ def _kernels_for(pattern: Pattern, x: Tensor) -> Any:
 
 def is_large(pattern: Pattern, x: Tensor) -> bool:
     """Whether the product is worth waiting for a compiler."""
-    entries = pattern.col.numel()
-    return entries >= _MIN_COMPILED_ENTRIES and entries * x.size(1) >= _MIN_COMPILED_WORK
+    entries, width = pattern.col.numel(), max(x.size(1), 16)  # A narrow row costs a cache line.
+    return entries >= _MIN_COMPILED_ENTRIES and entries * width >= _MIN_COMPILED_WORK
 
 
 def _multiply(pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None) -> Tensor:

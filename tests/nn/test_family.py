@@ -14,7 +14,7 @@ from torch_geometric import EdgeIndex
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.nn.aggr import Aggregation
 
-from pyg_gcn import accelerate
+from pyg_gcn import Adjacency, accelerate
 from tests.graphs import random_graph
 
 WIDTH = 5
@@ -247,3 +247,16 @@ def test_a_forward_set_on_a_linear_map_is_kept(kind, name):
     getattr(conv, name).forward = lambda x: x[:, :3].square()
     expected = conv(x, edge_index)
     assert_close(accelerate(conv)(x, edge_index), expected)
+
+
+def test_constant_weights_are_gathered_once_and_an_edit_is_seen():
+    theirs, ours = pair(LAYERS["GraphConv, mean"][0])
+    x, edge_index, weight = arguments_of("GraphConv")
+    weight = weight.detach()
+    with torch.inference_mode():
+        ours(x, edge_index, weight)
+    with mock.patch.object(Adjacency, "with_value", side_effect=AssertionError("gathered again")):
+        found = results(ours, x, edge_index, weight.clone())
+    assert_close(found, results(theirs, x, edge_index, weight))
+    weight.numpy()[3] = 7
+    assert_close(results(ours, x, edge_index, weight), results(theirs, x, edge_index, weight))

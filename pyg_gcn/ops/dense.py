@@ -1,6 +1,7 @@
 """The product of node features with a weight matrix."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -119,10 +120,17 @@ def multiply(x: Tensor, weight: Tensor, start: Tensor | None) -> Tensor:
     return out
 
 
+def needed_factors(
+    x: Tensor, weights: Sequence[Tensor], for_x: bool, for_weights: bool
+) -> list[Tensor | None]:
+    """Each serves only the other's gradient. As in torch, one that is not kept may change."""
+    return [x if for_weights else None, *(weight if for_x else None for weight in weights)]
+
+
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, start: Tensor | None) -> Tensor:
-        ctx.save_for_backward(x, weight)
+        ctx.save_for_backward(*needed_factors(x, [weight], *ctx.needs_input_grad[:2]))
         ctx.start_is_bias = start is not None and start.dim() == 1
         ctx.is_inner_residual = start is not None and start.dim() == 2 and not x.is_leaf
         return multiply(x, weight, start)

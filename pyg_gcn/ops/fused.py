@@ -12,7 +12,7 @@ from torch import Tensor
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import Array, as_array, is_plain_gradient, kernels
 from pyg_gcn.ops.buffers import empty
-from pyg_gcn.ops.dense import fits_dense_kernels, is_tall
+from pyg_gcn.ops.dense import fits_dense_kernels, is_tall, needed_factors
 from pyg_gcn.ops.sparse import is_large, padded, spmm
 
 DENSE_PER_SPARSE = 8  # Dense multiplications that take as long as one sparse one.
@@ -101,8 +101,9 @@ class _Convolution(torch.autograd.Function):
     def forward(
         ctx: Any, adjacency: Adjacency, x: Tensor, bias: Tensor | None, *weights: Tensor
     ) -> Tensor:
-        ctx.adjacency = adjacency
-        ctx.save_for_backward(x, *weights)
+        _, for_x, _, *for_weights = ctx.needs_input_grad
+        ctx.adjacency, ctx.width = adjacency, x.size(1)
+        ctx.save_for_backward(*needed_factors(x, weights, for_x, any(for_weights)))
         out = empty(adjacency.shape[0], weights[0].size(0), dtype=x.dtype)
         stacked = np.concatenate([as_array(weight).T for weight in weights])
         _run(adjacency, x.contiguous(), stacked, bias=bias, out=out)
@@ -114,22 +115,25 @@ class _Convolution(torch.autograd.Function):
         _, for_x, for_bias, *for_weights = ctx.needs_input_grad
         transposed, grad = ctx.adjacency.t(keep_edges=False), grad.contiguous()
         if not is_plain_gradient(grad):
-            grad_x, grad_weights = _differentiable_gradients(transposed, grad, x, weights)
-            return None, grad_x, grad.sum(0) if for_bias else None, *grad_weights
+            spread = [spmm(transposed, grad), grad][: len(weights)]
+            return (
+                None,
+                torch.cat(spread, dim=1) @ torch.cat(weights) if for_x else None,
+                grad.sum(0) if for_bias else None,
+                *(None if x is None else part.t() @ x for part in spread),
+            )
 
-        grad_x = empty(*x.shape, dtype=x.dtype) if for_x else None
-        sums = _run(
-            transposed,
-            grad,
-            np.concatenate([as_array(weight) for weight in weights]),
-            out=grad_x,
-            right=x.contiguous() if any(for_weights) else None,
-            sums_rows=for_bias and grad.size(0) == x.size(0),
-        )
+        (rows, _), size = transposed.shape, grad.size(1)
+        if for_x:
+            grad_x = empty(rows, ctx.width, dtype=grad.dtype)
+            stacked = np.concatenate([as_array(weight) for weight in weights])
+        else:  # Only the shape counts.
+            grad_x, stacked = None, np.zeros((len(weights) * size, ctx.width), np.float32)
+        right, sums_rows = None if x is None else x.contiguous(), for_bias and rows == grad.size(0)
+        sums = _run(transposed, grad, stacked, out=grad_x, right=right, sums_rows=sums_rows)
         grad_bias = None
         if for_bias:
             grad_bias = _total(sums.rows) if len(sums.rows) else grad.sum(0)
-        size = grad.size(1)
         grad_weights = [
             _total(sums.products[:, i * size : (i + 1) * size]) if is_wanted else None
             for i, is_wanted in enumerate(for_weights)
@@ -139,11 +143,3 @@ class _Convolution(torch.autograd.Function):
 
 def _total(slices: Array) -> Tensor:
     return torch.from_numpy(slices).sum(0)
-
-
-def _differentiable_gradients(
-    transposed: Adjacency, grad: Tensor, x: Tensor, weights: list[Tensor]
-) -> tuple[Any, list[Any]]:
-    spread = [spmm(transposed, grad), grad][: len(weights)]
-    grad_x = sum(part @ weight for part, weight in zip(spread, weights, strict=True))
-    return grad_x, [part.t() @ x for part in spread]

@@ -11,7 +11,7 @@ from torch import Tensor
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import is_plain_gradient, kernels
 from pyg_gcn.ops.buffers import empty
-from pyg_gcn.ops.dense import has_dense_kernels, multiply
+from pyg_gcn.ops.dense import has_dense_kernels, multiply, needed_factors
 from pyg_gcn.ops.packed import (
     SLICES,
     Packed,
@@ -76,6 +76,12 @@ def _times(x: Packed, matrix: Tensor) -> Tensor:
     return out
 
 
+def _transposed_times(x: Packed, matrix: Tensor) -> Tensor:
+    sums = matrix.new_zeros(SLICES, x.width, matrix.size(1))
+    kernels("packed").contract_rows(x.rowptr, x.col, x.value, matrix, sums)
+    return sums.sum(0)
+
+
 def _aggregated(adjacency: Adjacency, rows: slice, x: Packed) -> Tensor:
     pattern, out = adjacency.pattern, empty(rows.stop - rows.start, x.width, dtype=torch.float32)
     pattern.check_values(adjacency.value)  # The attribute may have been assigned to.
@@ -138,7 +144,8 @@ class _PackedLinear(torch.autograd.Function):
     ) -> tuple[Tensor, ...]:
         shape = len(x), len(weight)
         rowptr, col, value = pack_chunks(lambda rows: multiply(x[rows], weight, bias), shape, *mask)
-        ctx.save_for_backward(rowptr, col, x, weight)
+        ctx.save_for_backward(rowptr, col, *needed_factors(x, [weight], *ctx.needs_input_grad[1:3]))
+        ctx.width = len(weight)
         ctx.set_materialize_grads(False)
         return rowptr, col, value
 
@@ -148,15 +155,21 @@ class _PackedLinear(torch.autograd.Function):
             return (None,) * 4
         rowptr, col, x, weight = ctx.saved_tensors
         _, for_x, for_weight, for_bias = ctx.needs_input_grad
-        grad = Packed(rowptr, col, grads[-1].contiguous(), len(weight))
+        grad = Packed(rowptr, col, grads[-1].contiguous(), ctx.width)
         if not is_plain_gradient(grad.value):
             dense = grad.to_dense()
-            return None, dense @ weight, dense.t() @ x, dense.sum(0) if for_bias else None
-        sums = x.new_zeros(SLICES, *weight.shape)
-        if for_weight:
-            kernels("packed").contract_rows(rowptr, col, grad.value, x, sums)
-        grad_x = _times(grad, weight) if for_x else None
-        return None, grad_x, sums.sum(0), _column_sums(grad) if for_bias else None
+            return (
+                None,
+                dense @ weight if for_x else None,
+                dense.t() @ x if for_weight else None,
+                dense.sum(0) if for_bias else None,
+            )
+        return (
+            None,
+            _times(grad, weight) if for_x else None,
+            _transposed_times(grad, x) if for_weight else None,
+            _column_sums(grad) if for_bias else None,
+        )
 
 
 class _PackedConvolution(torch.autograd.Function):

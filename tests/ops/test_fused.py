@@ -83,3 +83,20 @@ def test_the_bits_do_not_depend_on_the_threads():
         assert_close(output_and_gradients(model, *inputs), expected, atol=0, rtol=0)
     finally:
         torch.set_num_threads(threads)
+
+
+@pytest.mark.parametrize("outputs", [64, 16], ids=["fused", "in steps"])
+def test_a_factor_that_no_gradient_needs_may_change_as_in_pyg(outputs):
+    (x, edge_index), conv = large_graph(), GCNConv(64, outputs)
+    _, grad_x, *grad_parameters = output_and_gradients(conv, x, edge_index)
+    out = conv(x, edge_index)
+    direction = torch.linspace(-1, 1, out.numel()).view_as(out)
+    with torch.no_grad():
+        conv.lin.weight *= 1
+    found = torch.autograd.grad(out, list(conv.parameters()), direction)
+    assert_close(found, tuple(grad_parameters), atol=1e-3, rtol=1e-4)
+
+    h = x.requires_grad_() * 1
+    out = conv.requires_grad_(False)(h, edge_index)
+    h.relu_()
+    assert_close(torch.autograd.grad(out, x, direction)[0], grad_x)

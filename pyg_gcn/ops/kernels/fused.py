@@ -18,12 +18,10 @@ def _add_rows(rows: Array, total: Array) -> None:
     for column in range(0, len(total), LINE):
         found, count = zero, len(total) - column
         for row in range(len(rows)):
-            found = simd.add(
-                found, simd.load_first(zero, rows, row * rows.shape[1] + column, count)
-            )
-        simd.store(
-            simd.add(found, simd.load_first(zero, total, column, count)), total, column, count
-        )
+            piece = simd.load_first(zero, rows, row * rows.shape[1] + column, count)
+            found = simd.add(found, piece)
+        before = simd.load_first(zero, total, column, count)
+        simd.store(simd.add(found, before), total, column, count)
 
 
 @threaded

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ from pyg_gcn.data.arrays import Ints
 from pyg_gcn.errors import InputError
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.training.fit.backbone import Backbone, Batch
+from pyg_gcn.training.fit.fingerprint import MEMORY_ADDRESS
 from pyg_gcn.training.fit.graph import EncodedGraph
 
 # Takes `in_channels` and `out_channels`, and gives a module that takes `x` and `edge_index`.
@@ -38,10 +40,10 @@ def _settings_of(layer: torch.nn.Module) -> str:
 def _layers_of(module: torch.nn.Module) -> str:
     """PyG's models leave their layers out of their `repr`."""
     lines = (
-        f"{name}: {type(layer).__name__}({_settings_of(layer)})"
+        f"{name}: {type(layer).__name__}({layer.extra_repr()}) {_settings_of(layer)}"
         for name, layer in module.named_modules()
     )
-    return "\n".join(lines)
+    return re.sub(MEMORY_ADDRESS, "", "\n".join(lines))
 
 
 def _check_forward(module: torch.nn.Module) -> None:

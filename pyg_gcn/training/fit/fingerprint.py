@@ -12,6 +12,7 @@ from pyg_gcn.data.arrays import Array
 from pyg_gcn.data.dataset import Dataset, Entities
 from pyg_gcn.data.tables.cells import as_text
 
+MEMORY_ADDRESS = r" at 0x[0-9a-fA-F]+"  # As in a default `repr`. No other process shares it.
 _BYTES_PER_CHUNK = 1 << 26
 
 
@@ -55,6 +56,5 @@ def _arrays(dataset: Dataset) -> Iterator[Array | None]:
 def _cells(entities: Entities) -> Iterator[Array]:
     for _, cells in entities.columns.frame.items():
         if cells.dtype == object:
-            # Any other object may be spelled with its address, which no other process shares.
-            cells = as_text(cells).str.replace(r" at 0x[0-9a-fA-F]+", "", regex=True)
+            cells = as_text(cells).str.replace(MEMORY_ADDRESS, "", regex=True)
         yield pd.util.hash_pandas_object(cells, index=False).to_numpy()

@@ -114,3 +114,17 @@ def test_a_factory_with_another_setting_warns_and_names_it(tmp_path, caplog):
     assert "other layers" not in caplog.text
     load(tmp_path, model=functools.partial(pyg.GCNConv, add_self_loops=False)).predict()
     assert "add_self_loops=False" in caplog.text
+
+
+def test_a_setting_that_only_the_repr_shows_warns_too(tmp_path, caplog):
+    def pooled(window):
+        def factory(in_channels, out_channels):
+            layers = [(pyg.GCNConv(in_channels, out_channels), "x, edge_index -> x")]
+            pool = torch.nn.AvgPool1d(window, stride=1, padding=window // 2)
+            return pyg.Sequential("x, edge_index", [*layers, pool])
+
+        return factory
+
+    train(job(tmp_path, data={"source": "karate"}, train={"epochs": 1}), model=pooled(1))
+    load(tmp_path, model=pooled(3)).predict()
+    assert "kernel_size=(3,)" in caplog.text

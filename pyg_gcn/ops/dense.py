@@ -81,8 +81,7 @@ def has_dense_kernels(weight: Tensor) -> bool:
     return (
         is_eager()
         and max(weight.shape) <= _MAX_SIDE
-        and weight.dtype == torch.float32
-        and weight.is_cpu
+        and is_cpu_float32(weight)
         and not torch.is_autocast_enabled("cpu")
         and _has_wide_registers()
         and kernels("dense") is not None
@@ -97,16 +96,25 @@ def _fits_kernel(start: Tensor | None, x: Tensor, weight: Tensor) -> bool:
     return has_shape and start.dtype == x.dtype and fits_cpu_kernels(start)
 
 
-def _num_slices(rows: int) -> int:
+def fits_bias(bias: Tensor | None, weight: Tensor) -> bool:
+    """Whether it is absent, or has a value for each output, of the type that the kernels read."""
+    return bias is None or (bias.shape == weight.shape[:1] and is_cpu_float32(bias))
+
+
+def is_cpu_float32(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32
+
+
+def num_slices(rows: int, rows_per_sum: int) -> int:
     """It depends on the shape alone, so a sum has the same bits on any number of threads."""
-    return min(_MAX_SUMS, 1 << ((rows // _ROWS_PER_SUM).bit_length() - 1))
+    return min(_MAX_SUMS, 1 << (max(1, rows // rows_per_sum).bit_length() - 1))
 
 
 def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """``grad.T @ x``."""
     if torch.is_grad_enabled() or not is_tall(grad, grad.new_empty(x.size(1), grad.size(1))):
         return grad.t() @ x
-    sums = x.new_zeros(_num_slices(len(x)), grad.size(1), x.size(1))
+    sums = x.new_zeros(num_slices(len(x), _ROWS_PER_SUM), grad.size(1), x.size(1))
     kernels("dense").contract_rows(grad.contiguous(), x.contiguous(), sums)
     return sums.sum(0)
 

@@ -12,11 +12,17 @@ from torch import Tensor
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import Array, as_array, is_plain_gradient, kernels
 from pyg_gcn.ops.buffers import empty
-from pyg_gcn.ops.dense import fits_dense_kernels, is_tall, needed_factors
+from pyg_gcn.ops.dense import (
+    fits_bias,
+    fits_dense_kernels,
+    is_cpu_float32,
+    is_tall,
+    needed_factors,
+    num_slices,
+)
 from pyg_gcn.ops.sparse import is_large, padded, spmm
 
 DENSE_PER_SPARSE = 8  # Dense multiplications that take as long as one sparse one.
-_MAX_SLICES = 64
 _MIN_SLICE_ROWS = 256
 _NOTHING = np.empty((0, 0), np.float32)
 
@@ -29,15 +35,11 @@ def can_fuse(adjacency: Adjacency, x: Tensor, weight: Tensor, bias: Tensor | Non
         and fits_dense_kernels(x, weight)
         and x.size(0) == adjacency.shape[1]
         and min(*adjacency.shape, *weight.shape) > 0
-        and (bias is None or (bias.shape == weight.shape[:1] and _is_like(bias, x)))
-        and _is_like(value, x)
+        and fits_bias(bias, weight)
+        and is_cpu_float32(value)
         and not value.requires_grad
         and kernels("fused") is not None
     )
-
-
-def _is_like(tensor: Tensor, x: Tensor) -> bool:
-    return tensor.dtype == x.dtype and tensor.is_cpu
 
 
 def fused_convolve(
@@ -46,12 +48,6 @@ def fused_convolve(
     """``adjacency @ x @ weight.T + x @ residual.T + bias``, where :func:`can_fuse` holds."""
     weights = [weight] if residual is None else [weight, residual]
     return _Convolution.apply(adjacency, x, bias, *weights)
-
-
-def _num_slices(rows: int, depth: int) -> int:
-    """It depends on the shapes alone, so a sum has the same bits on any number of threads."""
-    fitting = max(1, rows // max(_MIN_SLICE_ROWS, 4 * depth))
-    return min(_MAX_SLICES, 1 << (fitting.bit_length() - 1))
 
 
 class _Sums(NamedTuple):
@@ -74,7 +70,7 @@ def _run(
     """Calls the kernel. Small arrays are NumPy's, whose calls cost a fraction of torch's."""
     pattern, (depth, width) = adjacency.pattern, weight.shape
     pattern.check_values(adjacency.value)  # The attribute may have been assigned to.
-    slices = _num_slices(pattern.shape[0], depth)
+    slices = num_slices(pattern.shape[0], max(_MIN_SLICE_ROWS, 4 * depth))
     sums = _Sums(
         np.empty((slices, depth, 0 if right is None else width), np.float32),
         np.zeros((slices, x.size(1)), np.float32) if sums_rows else _NOTHING,

@@ -11,7 +11,7 @@ from torch import Tensor
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import is_plain_gradient, kernels
 from pyg_gcn.ops.buffers import empty
-from pyg_gcn.ops.dense import has_dense_kernels, multiply, needed_factors
+from pyg_gcn.ops.dense import fits_bias, has_dense_kernels, is_cpu_float32, multiply, needed_factors
 from pyg_gcn.ops.packed import (
     SLICES,
     Packed,
@@ -35,7 +35,7 @@ def linear_of_packed(x: Packed, weight: Tensor) -> Tensor:
 def packed_linear(x: Tensor, weight: Tensor, bias: Tensor | None, p: float) -> Packed:
     """``dropout(relu(x @ weight.T + bias), p)``."""
     _check_width(x.size(1), weight)
-    if not (has_dense_kernels(weight) and _are_plain(x, bias) and _fits(bias, weight)):
+    if not (has_dense_kernels(weight) and is_cpu_float32(x) and fits_bias(bias, weight)):
         return pack_(torch.nn.functional.linear(x, weight, bias), p)
     return apply_packing(_PackedLinear, len(weight), p, x.contiguous(), weight, bias)
 
@@ -47,8 +47,8 @@ def packed_convolve(
     _check_width(x.width, weight)
     # Packed rows are slower to aggregate than dense ones in the cache, and as fast past it.
     is_worthwhile = is_huge(x.num_rows, len(weight)) and not adjacency.value.requires_grad
-    fits = adjacency.shape[1] == x.num_rows and _fits(bias, weight)
-    if not (is_worthwhile and fits and _are_plain(adjacency.value, weight, bias)):
+    fits = adjacency.shape[1] == x.num_rows and fits_bias(bias, weight)
+    if not (is_worthwhile and fits and is_cpu_float32(adjacency.value) and is_cpu_float32(weight)):
         return pack_(spmm(adjacency, linear_of_packed(x, weight), bias), p)
     inputs = adjacency, x, x.value, weight * x.factor, bias
     return apply_packing(_PackedConvolution, len(weight), p, *inputs)
@@ -59,19 +59,9 @@ def _check_width(width: int, weight: Tensor) -> None:
         raise ValueError(f"Expected {weight.size(1)} features per node, found {width}")
 
 
-def _are_plain(*tensors: Tensor | None) -> bool:
-    return all(t is None or (t.is_cpu and t.dtype == torch.float32) for t in tensors)
-
-
-def _fits(bias: Tensor | None, weight: Tensor) -> bool:
-    return bias is None or bias.shape == weight.shape[:1]
-
-
 def _times(x: Packed, matrix: Tensor) -> Tensor:
-    out, no_bias = (
-        empty(x.num_rows, matrix.size(1), dtype=matrix.dtype),
-        torch.zeros_like(matrix[0]),
-    )
+    out = empty(x.num_rows, matrix.size(1), dtype=matrix.dtype)
+    no_bias = matrix.new_zeros(matrix.size(1))
     kernels("sparse").multiply(x.rowptr, x.col, x.value, matrix.contiguous(), no_bias, out)
     return out
 

@@ -37,6 +37,9 @@ Changes = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace a finished run in `out`.")]
 ForceOutput = Annotated[bool, typer.Option("--force", help="Replace the file at --output.")]
+AllowDrift = Annotated[
+    bool, typer.Option("--allow-drift", help="Go on although a column has changed its meaning.")
+]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")]
 
 
@@ -101,13 +104,16 @@ def evaluate(
     all_rows: Annotated[
         bool, typer.Option("--all", help="Also score the rows that the model learned from.")
     ] = False,
+    allow_drift: AllowDrift = False,
 ) -> None:
     """Score a saved model on its own data or on other data, and print JSON."""
     _load_torch()
     for handler in log.handlers:  # Only JSON goes to standard output.
         if isinstance(handler, logging.StreamHandler):
             handler.setStream(sys.stderr)
-    scores = pyg_gcn.load(run).evaluate(overrides=changes or [], all_rows=all_rows)
+    scores = pyg_gcn.load(run).evaluate(
+        overrides=changes or [], all_rows=all_rows, allow_drift=allow_drift
+    )
     print(json.dumps(scores, indent=1))
 
 
@@ -123,12 +129,15 @@ def predict(
         int | None, typer.Option(min=1, help="Link models: missing links per node.")
     ] = None,
     force: ForceOutput = False,
+    allow_drift: AllowDrift = False,
 ) -> None:
     """Predict for a new or grown graph. Needs no labels."""
     _load_torch()
     from pyg_gcn.run.output import write_predictions
 
-    count = write_predictions(pyg_gcn.load(run), output, changes or [], pairs, top, force=force)
+    count = write_predictions(
+        pyg_gcn.load(run), output, changes or [], pairs, top, force=force, allow_drift=allow_drift
+    )
     log.info("wrote %s rows to %s", f"{count:,}", output)
 
 
@@ -142,12 +151,15 @@ def explain(
         typer.Option("--output", "-o", help="The picture. By default, in the run folder."),
     ] = None,
     force: ForceOutput = False,
+    allow_drift: AllowDrift = False,
 ) -> None:
     """Show the neighbours and features behind one node's prediction."""
     _load_torch()
     from pyg_gcn.run.output import write_explanation
 
-    found, path = write_explanation(pyg_gcn.load(run), node, output, changes or [], force=force)
+    found, path = write_explanation(
+        pyg_gcn.load(run), node, output, changes or [], force=force, allow_drift=allow_drift
+    )
     log.info("%s\n\ndrawn in %s", found, path)
 
 

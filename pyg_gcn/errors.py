@@ -6,6 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+FORMATS = (
+    "We read edge tables and adjacency matrices (CSV, TSV, text, Parquet, xlsx), adjacency lists, "
+    "SIF, GML, GraphML, GEXF, node-link and Cytoscape JSON, mtx, npz, mat, SMILES tables, SDF, and "
+    "folders of graph files or in the TU format"
+)
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -42,7 +47,10 @@ def reading(path: Path | str, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it again with that encoding") from error
+        raise InputError(
+            f"{path} is not {error.encoding.upper()} text. Name its encoding, as in "
+            "data.encoding=cp1252, latin-1 or utf-16"
+        ) from error
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply for {kind}") from error
     except Exception as error:

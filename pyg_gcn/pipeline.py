@@ -89,9 +89,9 @@ def inspect(config: ConfigLike = None, overrides: Overrides = (), *, data: objec
     dataset, notes = read(config, as_inputs(data), task.shape)
     splits = task.splits(dataset, config, notes)
     encoded = task.encode(splits[0].visible(dataset), config, splits[0])
-    return "\n".join(
-        summary(task, dataset, notes, splits, encoded, first_choice(task, config, dataset))
-    )
+    config = first_choice(task, config, dataset)
+    lines = summary(task, dataset, notes, splits, encoded, config, types_unused_columns=True)
+    return "\n".join(lines)
 
 
 @dataclass(frozen=True)

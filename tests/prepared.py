@@ -14,6 +14,18 @@ def dataset_of(config=None, data=None):
     return read(config, as_inputs(data), task_for(config).shape)[0]
 
 
+def edges_of(dataset):
+    """Each undirected edge as `ann-bob`, with its weight."""
+    edges, ids = dataset.edges, dataset.nodes.ids
+    weights = [None] * len(edges) if edges.weight is None else edges.weight.tolist()
+    return {"-".join(sorted(ids[pair])): w for pair, w in zip(edges.pairs.T, weights, strict=True)}
+
+
+def notes_of(config=None, data=None):
+    config = load_config(config)
+    return "\n".join(read(config, as_inputs(data), task_for(config).shape)[1])
+
+
 class Prepared(NamedTuple):
     config: object
     dataset: object

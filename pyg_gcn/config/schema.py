@@ -1,9 +1,10 @@
 """The one schema that YAML, the command line, Python and tuning share. It needs no torch."""
 
 import hashlib
+from enum import StrEnum, auto
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 def _as_list(value: Any) -> Any:
@@ -18,6 +19,24 @@ def _no_norm(value: Any) -> Any:
     return None if _folded(value) == "none" else _folded(value)
 
 
+def _text_encoding(name: str | None) -> str | None:
+    try:
+        "a".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise ValueError(f"data.encoding: {name!r} is not one, as cp1252 or utf-16 are") from None
+    return name
+
+
+class ColumnType(StrEnum):
+    NUMBER = auto()
+    CATEGORY = auto()
+    TEXT = auto()
+    DATE = auto()
+    FLAG = auto()
+    VECTOR = auto()
+    TAGS = auto()
+
+
 Folded = BeforeValidator(_folded)
 Names = Annotated[list[str] | None, BeforeValidator(_as_list)]
 Scale = Annotated[Literal["auto", "row", "none"], Folded]
@@ -28,7 +47,11 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_enum_values=True,
     )
 
     def replace(self, **changes: Any) -> Self:
@@ -56,21 +79,33 @@ class DataConfig(Section):
     """Higher gives more communities."""
     features: Names = None
     """Columns, feature files, identity, structural, matrix (the source's own) or all."""
+    columns: dict[str, Annotated[ColumnType, Folded]] | None = None
+    """The types of columns, where their cells would suggest another."""
+    missing: Names = None
+    """Cells that mean no value, besides #N/A, NULL and the like."""
+    smiles: str | None = None
+    """The column of SMILES strings."""
     scale: Scale = "auto"
     """For feature matrices. auto standardises dense ones whose values leave [-1, 1]."""
-    feature_rows: Annotated[Literal["id", "table"] | None, Folded] = None
+    feature_rows: Annotated[Literal["id", "id_from_1", "table"] | None, Folded] = None
     """Whether a feature matrix's rows follow numeric ids or the node table."""
     weight: str | None = "auto"
     """The edge weight column. auto takes weight, else value, when present."""
     directed: bool = False
     endpoints: Annotated[tuple[str, str] | None, BeforeValidator(_as_list)] = None
     """The source and target columns of an edge table."""
+    layout: Annotated[Literal["edges", "matrix", "adjacency_list"] | None, Folded] = None
+    """What a row of `source` is."""
     delimiter: str | None = None
     header: bool | None = None
-    """With `delimiter`, the layout of `source`."""
+    sheet: str | None = None
+    """With `delimiter` and `header`, how `source` holds its table."""
     nodes_delimiter: str | None = None
     nodes_header: bool | None = None
-    """With `nodes_delimiter`, the layout of every other table."""
+    nodes_sheet: str | None = None
+    """With `nodes_delimiter` and `nodes_header`, the same for every other table."""
+    encoding: Annotated[str | None, AfterValidator(_text_encoding)] = None
+    """Of text files that are not UTF-8."""
     comments: bool = True
     """Whether lines that start with # or % can be comments."""
     decimal: Literal[".", ","] | None = None

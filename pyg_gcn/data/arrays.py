@@ -24,6 +24,11 @@ def dense(matrix: DenseOrSparse) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def has_fractions(numbers: Array) -> bool:
+    """Gaps and infinities are none."""
+    return bool((numbers > np.floor(numbers)).any())
+
+
 def contains(sorted_values: Ints, values: Ints) -> Bools:
     if not len(sorted_values):
         return np.zeros(len(values), bool)

@@ -1,6 +1,6 @@
 """What every reader produces: frozen tables of nodes, edges and, for a set, graphs."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.ids import IdHashes, id_order, text_ids
 from pyg_gcn.data.structural import structural_features
 from pyg_gcn.data.tables.cells import TEXT
+from pyg_gcn.data.tables.spelling import Reading
 from pyg_gcn.data.tables.table import Table
 
 
@@ -134,6 +135,8 @@ class Dataset:
     offered_features: tuple[FeatureEntry, ...] = ()  # What serves when none are named.
     file_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By feature file.
     has_unit_weights: bool = False  # The source gave weights, and all of them are 1.
+    weight_reading: Reading = Reading()  # noqa: RUF009
+    smiles: str | None = None  # For molecules, the graphs' column that spells them.
 
     @property
     def num_nodes(self) -> int:
@@ -167,6 +170,13 @@ class Dataset:
 
     def with_nodes(self, **changes: object) -> "Dataset":
         return replace(self, nodes=replace(self.nodes, **changes))  # type: ignore[arg-type]
+
+    def with_tables(self, change: Callable[[Table], Table]) -> "Dataset":
+        """With the columns of the nodes, and of any graphs, changed alike."""
+        graphs = self.graphs
+        if graphs is not None:
+            graphs = replace(graphs, columns=change(graphs.columns))
+        return replace(self, graphs=graphs).with_nodes(columns=change(self.nodes.columns))
 
     def with_labels(self, labels: LabelColumns) -> "Dataset":
         return replace(self, labels=labels)

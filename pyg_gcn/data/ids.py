@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyg_gcn.data.arrays import Array, Hashes, Ints, object_array
-from pyg_gcn.data.tables.cells import as_text, folded
+from pyg_gcn.data.tables.cells import as_text, folded, without_zeros
 from pyg_gcn.errors import InputError
 
 
@@ -32,6 +32,18 @@ def id_numbers(ids: pd.Index) -> Ints | None:
     if not (ids.str.isdigit().all() and ids.str.fullmatch(r"(?:0|[1-9][0-9]{0,17})").all()):
         return None
     return ids.astype("int64[pyarrow]").to_numpy(np.int64)
+
+
+def integer_keys(ids: pd.Index, *sources: pd.Series | pd.Index) -> Array | None:
+    """The ids as integers, where the columns that they came from hold numbers and not text."""
+    if not all(source.dtype.kind in "iuf" for source in sources):
+        return None
+    if not ids.str.fullmatch(r"(?:0|-?[1-9][0-9]*)").all():
+        return None
+    try:
+        return ids.astype("int64[pyarrow]").to_numpy(np.int64)
+    except ValueError:
+        return object_array([int(id_) for id_ in ids])
 
 
 def id_order(ids: pd.Index) -> Ints:
@@ -64,8 +76,7 @@ class IdHashes:
         loose = exact.copy()
         # Most ids are in their plainest spelling already.
         unusual = np.flatnonzero(ids.str.contains(r"[^ -@\[-~]|^0|\.0+$"))
-        plain = folded(ids[unusual]).str.replace(r"^0*([0-9]+?)(\.0+)?$", r"\1", regex=True)
-        loose[unusual] = hash_text(plain)
+        loose[unusual] = hash_text(without_zeros(folded(ids[unusual])))
         return cls(exact, loose)
 
     @classmethod

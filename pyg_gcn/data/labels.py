@@ -9,14 +9,18 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from pyg_gcn.config.schema import ColumnType
 from pyg_gcn.data.arrays import Array, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.tables.cells import GAPS, Column
+from pyg_gcn.data.tables.cells import GAPS, TEXT, folded
+from pyg_gcn.data.tables.column import Column
 from pyg_gcn.errors import InputError, listing
 
 LABEL = "label"  # The column that an array of labels becomes.
 MAX_NUMBERED_CLASSES = 50
 MAX_CLASSES = 10_000
+MAX_TAGS = 1000
+_GAP_OR_CLASS = ["NA", "na", "None", "?", "-"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +35,7 @@ class Labels(ABC):
 
     @classmethod
     @abstractmethod
-    def read(cls, columns: Sequence[Column], notes: list[str]) -> Self: ...
+    def read(cls, columns: Sequence[Column], notes: list[str]) -> "Labels": ...
 
     @abstractmethod
     def describe(self) -> str: ...
@@ -80,15 +84,51 @@ class NumberLabels(Labels):
 
 
 class YesNoLabels(Labels):
+    """Of several columns, or of the tags in one."""
+
     kind = "flags"
 
     @classmethod
-    def read(cls, columns: Sequence[Column], notes: list[str]) -> Self:
+    def read(cls, columns: Sequence[Column], notes: list[str]) -> "YesNoLabels":
+        if len(columns) == 1 and columns[0].type == ColumnType.TAGS:
+            return TagLabels.of(columns[0])
         values = np.stack([column.required_flags() for column in columns], axis=1)
         return cls([column.name for column in columns], values)
 
     def describe(self) -> str:
         return "yes or no"
+
+
+class TagLabels(YesNoLabels):
+    """Cells such as ``art|golf``. A row lacks the tags that it does not list."""
+
+    @classmethod
+    def of(cls, column: Column) -> Self:
+        _refuse_unclear_gaps(column)
+        tags = column.tags
+        codes, names = pd.factorize(folded(tags), sort=True)
+        if len(names) > MAX_TAGS:
+            raise InputError(
+                f"data.target: {column.name!r} has {len(names):,} different tags, and the limit is "
+                f"{MAX_TAGS:,}. Remove the rare ones"
+            )
+        values = np.full((len(column.cells), len(names)), np.nan)
+        values[tags.index] = 0
+        values[tags.index, codes] = 1
+        return cls(tags.groupby(codes).min().tolist(), values)
+
+    def describe(self) -> str:
+        return "any number of them in each row"
+
+    def in_order_of(self, wanted: Sequence[str]) -> Self:
+        """Tags that the model lacks are not scored."""
+        places = folded(pd.Index(self.columns, dtype=TEXT)).get_indexer(
+            folded(pd.Index(wanted, dtype=TEXT))
+        )
+        values = np.full((len(self.values), len(wanted)), np.nan)
+        values[self.known] = 0
+        values[:, places >= 0] = self.values[:, places[places >= 0]]
+        return replace(self, columns=list(wanted), values=values)
 
 
 class ClassLabels(Labels):
@@ -138,7 +178,7 @@ def _named_classes(column: Column, notes: list[str]) -> pd.Categorical:
     """Class names in a natural order, with ``1.0`` and ``1`` as one class."""
     text = column.categories
     distinct = pd.Series(text.unique())
-    if merged := column.text.nunique() - len(distinct):
+    if merged := column.filled_text.nunique() - len(distinct):
         notes.append(f"merged {merged} spellings of classes that differ only in letter case")
     without_decimals = distinct.str.replace(r"[.,]0+$", "", regex=True)
     numbers = pd.to_numeric(without_decimals, errors="coerce")
@@ -147,10 +187,26 @@ def _named_classes(column: Column, notes: list[str]) -> pd.Categorical:
         names = without_decimals.where(~is_gap, "")
         in_order = names[numbers.sort_values().index]
     else:
+        _refuse_unclear_gaps(column)
         names, in_order = distinct, distinct.sort_values()
     classes = pd.Index(in_order[in_order != ""].unique())
     codes = classes.get_indexer(names)[pd.Index(distinct).get_indexer(text)]
     return pd.Categorical.from_codes(codes, classes)
+
+
+def _refuse_unclear_gaps(column: Column) -> None:
+    """As a class, NA would be predicted for most rows without a label. But it may be a place."""
+    if column.spelling.missing is not None or not column.known.has_gap_words:
+        return
+    text = column.text
+    is_unclear = text.isin(_GAP_OR_CLASS) & ((text != "-") | ~text.isin(["+"]).any())
+    if is_unclear.any():
+        word = text[is_unclear].iloc[0]
+        column.fail(
+            text == word,
+            f"which could be a class or mean no label. Set 'data.missing=[\"{word}\"]' for no "
+            "label, or 'data.missing=[]' for a class",
+        )
 
 
 def _one_hot_classes(columns: Sequence[Column]) -> pd.Categorical:
@@ -187,7 +243,17 @@ def guess_kind(
                 "holds classes. Train a model for each"
             )
         return NumberLabels
-    if stated == "class" or (numbers := columns[0].numbers) is None:
+    column = columns[0]
+    if stated == "class":
+        return ClassLabels
+    if column.type == ColumnType.TAGS:
+        return YesNoLabels
+    if column.known.type == ColumnType.NUMBER:
+        return NumberLabels
+    if (
+        column.type not in (ColumnType.NUMBER, ColumnType.FLAG)
+        or (numbers := column.numbers) is None
+    ):
         return ClassLabels
     distinct = np.unique(numbers[~np.isnan(numbers)])
     is_few_and_whole = len(distinct) <= MAX_NUMBERED_CLASSES and (distinct % 1 == 0).all()

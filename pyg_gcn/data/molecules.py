@@ -1,6 +1,9 @@
 """What we ask of RDKit: parsing, atoms' features and scaffolds."""
 
-from collections.abc import Iterable
+import contextlib
+import io
+from collections.abc import Hashable, Iterable, Iterator
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from pyg_gcn.errors import InputError
@@ -27,15 +30,34 @@ ATOM_FEATURES = [
 ]
 
 
-def parse(texts: Iterable[str]) -> list["Mol | None"]:
+@contextlib.contextmanager
+def _quiet_rdkit() -> Iterator[ModuleType]:
     try:
         from rdkit import Chem, rdBase
     except ImportError as error:
         raise InputError(
-            "Reading SMILES needs RDKit. Install the [chem] extra, or rdkit"
+            "Reading molecules needs RDKit. Install the [chem] extra, or rdkit"
         ) from error
     with rdBase.BlockLogs():
-        return [Chem.MolFromSmiles(text) if text else None for text in texts]
+        yield Chem
+
+
+def parse(texts: Iterable[str]) -> list["Mol | None"]:
+    with _quiet_rdkit() as chem:
+        return [chem.MolFromSmiles(text) if text else None for text in texts]
+
+
+def read_sdf(content: bytes) -> list[dict[Hashable, object]]:
+    """Each record's fields and title, with its structure as SMILES. Empty if it does not parse."""
+    records: list[dict[Hashable, object]] = []
+    with _quiet_rdkit() as chem:
+        for molecule in chem.ForwardSDMolSupplier(io.BytesIO(content.rstrip() + b"\n")):
+            records.append({})
+            if molecule is not None:
+                fields = {name: molecule.GetProp(name) for name in molecule.GetPropNames()}
+                records[-1] |= {"title": molecule.GetProp("_Name")} | fields
+                records[-1][SMILES] = chem.MolToSmiles(molecule)
+    return records
 
 
 def atom_features(molecule: "Mol") -> list[list[float]]:

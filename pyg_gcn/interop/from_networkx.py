@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_gcn.config.schema import DataConfig
+from pyg_gcn.config.schema import ColumnType, DataConfig
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.communities import find_communities
 from pyg_gcn.data.edges import Edges
@@ -155,8 +155,10 @@ def _column_ranges(names: list[Hashable], blocks: list[Tensor]) -> dict[str, ran
 def _set_target(data: Data, target: Hashable, nodes: NodeAttributes, stated: str | None) -> None:
     _require(target, nodes)
     records: list[Attributes] = [{target: attributes.get(target)} for attributes in nodes.values()]
-    table = Table.from_records(records, "the graph", DataConfig())
+    table = Table.from_records(records, "the graph", DataConfig(missing=[]))
     columns = [table.column(name) for name in table.names]
+    if len(columns) == 1 and stated is None and columns[0].type == ColumnType.TAGS:
+        stated = "class"  # `Data` has no place for the names of several targets.
     labels = guess_kind(columns, stated).read(columns, [])
     y = labels.as_y()
     data.y = _reals(y) if y.dtype.kind == "f" else torch.from_numpy(y)

@@ -1,15 +1,18 @@
 """The lines that the commands print, and the report repeats."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from pyg_gcn.config.schema import Config, ModelConfig
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.split.split import Split
-from pyg_gcn.errors import listing
+from pyg_gcn.errors import InputError, listing
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.score.metrics import Scores, plain_scores
 from pyg_gcn.training.tasks.task import Task
+
+_TYPED_COLUMNS = 30
 
 
 def summary(
@@ -19,6 +22,8 @@ def summary(
     splits: Sequence[Split],
     encoded: Encoded,
     config: Config,
+    *,
+    types_unused_columns: bool = False,
 ) -> list[str]:
     """What was read, guessed, merged and left out, for the first split."""
     features = _feature_lines(encoded, config)  # Fitting the encoders adds to their notes.
@@ -29,6 +34,7 @@ def summary(
         *notes,
         *encoded.encoding.notes,
         *features,
+        *_unused_lines(encoded, config, with_types=types_unused_columns),
         *task.describe(splits[0], encoded.encoding.features(config.data)),
         f"split: {parts}{which}",
     ]
@@ -50,11 +56,30 @@ def _feature_lines(encoded: Encoded, config: Config) -> list[str]:
     lines = [f"features: {features.width:,}{storage} from {listing(titles)}"]
     if useless := [encoder.title for encoder in features.encoders if not encoder.width]:
         lines.append(f"left out, as no value repeats in the training rows: {listing(useless)}")
-    used = {column for encoder in features.encoders for column in encoder.columns}
-    used |= encoded.encoding.copies
-    if unused := [name for name in encoded.encoding.spare_columns() if name not in used]:
-        lines.append(f"unused columns: {listing(unused)} (name them in data.features)")
-    return lines
+    by_type: dict[str, list[str]] = defaultdict(list)
+    for encoder in features.encoders:
+        by_type[encoder.kind] += encoder.columns
+    return lines + [f"  {kind}: {listing(names)}" for kind, names in by_type.items() if names]
+
+
+def _unused_lines(encoded: Encoded, config: Config, *, with_types: bool) -> list[str]:
+    encoding, dataset = encoded.encoding, encoded.dataset
+    used = {name for encoder in encoding.features(config.data).encoders for name in encoder.columns}
+    used |= encoding.copies
+    tables = dict.fromkeys([dataset.nodes.columns, dataset.entities.columns])
+    unused = [(t, name) for t in tables for name in encoding.spare_columns(t) if name not in used]
+    if not unused:
+        return []
+    lines = [f"unused columns: {listing(name for _, name in unused)} (name them in data.features)"]
+    by_type = defaultdict(list)
+    for table, name in unused[:_TYPED_COLUMNS] if with_types else []:
+        try:
+            by_type[str(table.column(name).type)].append(name)
+        except InputError:  # It stops a job only once it is used.
+            by_type["unclear"].append(name)
+    return lines + [
+        f"  {kind}: {listing(names, _TYPED_COLUMNS)}" for kind, names in by_type.items()
+    ]
 
 
 def model_line(options: ModelConfig, *, is_custom: bool) -> str:

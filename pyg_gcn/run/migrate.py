@@ -23,6 +23,7 @@ from pyg_gcn.data.split.split import Part
 from pyg_gcn.data.tables.cells import TEXT
 from pyg_gcn.errors import InputError
 from pyg_gcn.run import names
+from pyg_gcn.run.columns import SavedColumns
 from pyg_gcn.run.model_file import Member, SavedModel, check_sum, model_settings, tensor_bytes
 from pyg_gcn.training.fit.objectives.classes import Classes
 from pyg_gcn.training.fit.objectives.links import Links
@@ -31,7 +32,7 @@ from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.objectives.yes_no import YesNo
 from pyg_gcn.training.tensor_file import Json, Tensors, prefixed, under
 
-_READINGS = {"flags": FlagEncoder, "numbers": NumberEncoder, "days": DateEncoder}
+_NUMBER_ENCODERS = {"flags": FlagEncoder, "numbers": NumberEncoder, "days": DateEncoder}
 
 
 def from_version_1(folder: Path, tensors: Tensors, description: Json) -> SavedModel:
@@ -47,10 +48,13 @@ def from_version_1(folder: Path, tensors: Tensors, description: Json) -> SavedMo
     weights = prefixed("backbone.gcn.", under("network.gcn.", tensors))
     head = "head.decoder." if task == "link" else "head."
     weights |= prefixed(head, under("network.head.", tensors))
+    config = model_settings(load_config(folder / names.CONFIG).replace(task=task))
+    encoders = [_encoder(record, ids, edges, num_edges) for record in description["features"]]
     return SavedModel(
-        model_settings(load_config(folder / names.CONFIG).replace(task=task)),
+        config,
         [Member(ModelConfig(**description["model"]), weights)],
-        [_encoder(record, ids, edges, num_edges) for record in description["features"]],
+        encoders,
+        SavedColumns.unrecorded(encoders, description["target"]["columns"]),
         _objective(task, description["target"]),
         _split(task, ids, parts, edges),
         files_of_version_1(folder),
@@ -77,7 +81,7 @@ def _encoder(record: Json, ids: pd.Index, edges: Ints, num_edges: int) -> Encode
     match record["kind"]:
         case "numbers":
             state = (record[key] for key in ("column", "mean", "scale", "has_gaps"))
-            return _READINGS[record["reading"]](*state)
+            return _NUMBER_ENCODERS[record["reading"]](*state)
         case "categories":
             return CategoryEncoder(record["column"], record["values"])
         case "identity":

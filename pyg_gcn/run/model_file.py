@@ -16,6 +16,7 @@ from pyg_gcn.data.encode.encoder import Encoder
 from pyg_gcn.data.ids import IdHashes
 from pyg_gcn.data.split.saved import SavedSplit
 from pyg_gcn.errors import InputError
+from pyg_gcn.run.columns import SavedColumns
 from pyg_gcn.training import tensor_file
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.objectives.registry import OBJECTIVES
@@ -23,7 +24,10 @@ from pyg_gcn.training.tensor_file import Json, Tensors, prefixed, under
 
 FORMAT_VERSION = 2
 # The keys that say where the training files were and how they were laid out.
-FILE_KEYS = ("source", "nodes", "graphs", "delimiter", "header", "nodes_delimiter", "nodes_header")
+FILE_KEYS = (
+    *("source", "nodes", "graphs", "encoding", "layout", "delimiter", "header", "sheet"),
+    *("nodes_delimiter", "nodes_header", "nodes_sheet"),
+)
 
 
 class Member(NamedTuple):
@@ -37,6 +41,7 @@ class SavedModel:
     config: Config  # As `model_settings` leaves it.
     members: list[Member]
     encoders: list[Encoder]
+    columns: SavedColumns
     objective: Objective
     split: SavedSplit
     files: list[str]  # The files of the run folder that belong to this run.
@@ -63,6 +68,7 @@ class SavedModel:
             "config": self.config.model_dump(include={"task", "seed", "data", "split"}),
             "members": members,
             "encoders": encoders,
+            "columns": asdict(self.columns),
             "objective": {"kind": self.objective.kind, **asdict(self.objective)},
             "files": self.files,
         }
@@ -93,7 +99,11 @@ class SavedModel:
         hashes = IdHashes.from_rows(saved["hashes"].view(np.uint64))
         split = SavedSplit(hashes, saved["parts"], features)
         config = Config(**description["config"])
-        return cls(config, members, encoders, objective, split, description["files"])
+        if "columns" in description:
+            columns = SavedColumns.from_json(description["columns"])
+        else:
+            columns = SavedColumns.unrecorded(encoders, objective.columns)
+        return cls(config, members, encoders, columns, objective, split, description["files"])
 
 
 def model_settings(config: Config) -> Config:

@@ -14,13 +14,20 @@ from pyg_gcn.run.run import Run
 
 
 def write_predictions(
-    run: Run, path: Path, overrides: Overrides, pairs: Path | None, top: int | None, *, force: bool
+    run: Run,
+    path: Path,
+    overrides: Overrides,
+    pairs: Path | None,
+    top: int | None,
+    *,
+    force: bool,
+    allow_drift: bool,
 ) -> int:
     """Returns the number of rows."""
     check_format(path)
     inputs = [*run.input_paths(overrides), *filter(None, [pairs])]
     check_output(path, inputs, force=force)
-    table = run.predict(overrides=overrides, pairs=pairs, top=top)
+    table = run.predict(overrides=overrides, pairs=pairs, top=top, allow_drift=allow_drift)
     with replacing(path) as temporary:
         write_table(table, temporary)
         check_output(path, inputs, force=force)  # One may have appeared meanwhile.
@@ -28,7 +35,7 @@ def write_predictions(
 
 
 def write_explanation(
-    run: Run, node: str, path: Path | None, overrides: Overrides, *, force: bool
+    run: Run, node: str, path: Path | None, overrides: Overrides, *, force: bool, allow_drift: bool
 ) -> tuple[Explanation, Path]:
     """Without a ``path``, the picture gets a free name in the run folder."""
     from pyg_gcn.report import explanation, style  # matplotlib takes a while to load.
@@ -37,7 +44,7 @@ def write_explanation(
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw {path}: end its name in .png, .svg or .pdf")
     check_output(path, run.input_paths(overrides), force=force)
-    found = run.explain(node, overrides=overrides)
+    found = run.explain(node, overrides=overrides, allow_drift=allow_drift)
     with replacing(path) as temporary:
         style.save(
             explanation.draw(found.node, found.answer, found.edges, found.features), temporary

@@ -49,6 +49,8 @@ def load(path: str | os.PathLike[str], *, model: ModelFactory | None = None) -> 
 class Run:
     """In each method, ``data`` and ``overrides`` name a graph as in ``train``, or the run's own.
 
+    A column that has plainly changed its meaning since training is refused, unless ``allow_drift``.
+
     Attributes:
         path: The run folder.
         config: The resolved config.
@@ -73,6 +75,7 @@ class Run:
         nodes: Iterable[Hashable] | None = None,
         pairs: PairsLike | None = None,
         top: int | None = None,
+        allow_drift: bool = False,
     ) -> pd.DataFrame:
         """A row per node or graph, indexed by id. Needs no labels.
 
@@ -80,16 +83,22 @@ class Run:
         model scores ``pairs`` (a table or a list), or lists the ``top`` likeliest missing links of
         each node, or of ``nodes``.
         """
-        return self._task.predict(self._serve(data, overrides), Request(nodes, pairs, top))
+        served = self._serve(data, overrides, allow_drift=allow_drift)
+        return self._task.predict(served, Request(nodes, pairs, top))
 
     def evaluate(
-        self, data: object = None, overrides: Overrides = (), *, all_rows: bool = False
+        self,
+        data: object = None,
+        overrides: Overrides = (),
+        *,
+        all_rows: bool = False,
+        allow_drift: bool = False,
     ) -> Scores:
         """Scores under ``"test"``, on the rows that the model was not trained or selected on.
 
         ``all_rows`` scores those too, for a new period or an unrelated graph with the same ids.
         """
-        served = self._serve(data, overrides, needs_labels=True)
+        served = self._serve(data, overrides, needs_labels=True, allow_drift=allow_drift)
         split, parts = self._task.split_to_score(served, all_rows=all_rows)
         if not len(split.test):
             advice = "" if all_rows else ". To score those too, pass --all (all_rows=True)"
@@ -109,28 +118,37 @@ class Run:
             "test": scores_of(objective, estimates[split.test], split, split.test),
         }
 
-    def embed(self, data: object = None, overrides: Overrides = ()) -> pd.DataFrame:
+    def embed(
+        self, data: object = None, overrides: Overrides = (), *, allow_drift: bool = False
+    ) -> pd.DataFrame:
         """A vector for each node or graph, indexed by id. A link model sees all edges here."""
-        served = self._serve(data, overrides)
+        served = self._serve(data, overrides, allow_drift=allow_drift)
         vectors = served.model.embed(served.dataset)
         return embedding_table(vectors, served.dataset.entities.index)
 
     def explain(
-        self, node: Hashable, data: object = None, overrides: Overrides = ()
+        self,
+        node: Hashable,
+        data: object = None,
+        overrides: Overrides = (),
+        *,
+        allow_drift: bool = False,
     ) -> Explanation:
         """The edges and features behind one node's prediction."""
         if not self._task.can_explain:
             raise InputError(f"explain does not serve task={self._task.name}")
-        return explain_node(self._serve(data, overrides), node)
+        return explain_node(self._serve(data, overrides, allow_drift=allow_drift), node)
 
     def module(self) -> RunModule:
         """The model as a torch module, on the CPU and in evaluation mode."""
         server = self._server
         return RunModule(build_model(server.run.model, server.factory, torch.device("cpu"))).eval()
 
-    def to_data(self, data: object = None, overrides: Overrides = ()) -> Data:
+    def to_data(
+        self, data: object = None, overrides: Overrides = (), *, allow_drift: bool = False
+    ) -> Data:
         """The graph with its features encoded, as :meth:`module` takes it."""
-        encoded = as_data(self._task, self._serve(data, overrides))
+        encoded = as_data(self._task, self._serve(data, overrides, allow_drift=allow_drift))
         encoded.encoded_for = str(self.path)
         return encoded
 
@@ -139,10 +157,14 @@ class Run:
         config = self._server.config_for(as_changes(overrides), {})
         return [*input_paths(self.config.data, {}), *input_paths(config.data, {})]
 
-    def _serve(self, data: object, overrides: Overrides, *, needs_labels: bool = False) -> Served:
+    def _serve(
+        self, data: object, overrides: Overrides, *, allow_drift: bool, needs_labels: bool = False
+    ) -> Served:
         if isinstance(data, Data) and data.get("encoded_for") == str(self.path):
             raise InputError(
                 "This Data comes from to_data, so its features would be encoded twice. Pass the "
                 "original graph, or give this one to run.module()"
             )
-        return self._server.serve(data, overrides, needs_labels=needs_labels)
+        return self._server.serve(
+            data, overrides, needs_labels=needs_labels, allow_drift=allow_drift
+        )

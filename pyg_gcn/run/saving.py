@@ -13,6 +13,7 @@ from pyg_gcn.files import replacing
 from pyg_gcn.report import text
 from pyg_gcn.report.findings import Findings
 from pyg_gcn.run import names
+from pyg_gcn.run.columns import SavedColumns
 from pyg_gcn.run.folder import RunFolder
 from pyg_gcn.run.model_file import Member, SavedModel, model_settings
 from pyg_gcn.training.fit.graph import forget_matrices
@@ -90,6 +91,7 @@ def _saved_model(
         model_settings(config),
         members,
         list(first_run.model.encoders),
+        SavedColumns.of(first_run.model.encoders, dataset, first_run.split.labels),
         first_run.model.objective,
         job.task.saved_split(dataset, first_run.split, first_run.model),
         files,

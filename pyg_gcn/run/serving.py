@@ -11,9 +11,11 @@ from pyg_gcn.config.features import FeatureKind, names_of
 from pyg_gcn.config.load import Overrides, as_changes, load_config
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.dataset import Dataset, LabelColumns
+from pyg_gcn.data.encode import drift
+from pyg_gcn.data.encode.encoder import Finding
 from pyg_gcn.data.read.inputs import Inputs, as_inputs
 from pyg_gcn.data.read.read import read
-from pyg_gcn.data.tables.sniff import simplified
+from pyg_gcn.data.tables.names import simplified
 from pyg_gcn.errors import InputError
 from pyg_gcn.run.model_file import FILE_KEYS, Member, SavedModel
 from pyg_gcn.run.saving import SavedRun
@@ -27,7 +29,7 @@ from pyg_gcn.training.tensor_file import Json
 
 log = logging.getLogger(__name__)
 
-_PART_OF_THE_MODEL = {"directed", "scale", "target_type", "communities", "resolution"}
+_PART_OF_THE_MODEL = {"directed", "scale", "target_type", "columns", "communities", "resolution"}
 
 
 def build_model(saved: SavedModel, factory: ModelFactory | None, device: torch.device) -> Model:
@@ -65,6 +67,19 @@ def _warn_if_changed(trained: str, given: str) -> None:
             return
 
 
+def _check_drift(findings: list[Finding], *, is_allowed: bool) -> None:
+    changed = [finding.line for finding in findings if finding.has_changed]
+    if not changed:
+        return
+    problem = f"Features no longer mean what they did in training. {'; '.join(changed[:5])}"
+    if not is_allowed:
+        raise InputError(
+            f"{problem}. Restore them or train again. To go on as they are, pass --allow-drift "
+            "(allow_drift=True)"
+        )
+    log.warning(problem)
+
+
 @dataclass(frozen=True, eq=False)
 class Server:
     """``own_inputs`` are the objects in memory that the run was trained on, if any."""
@@ -95,7 +110,9 @@ class Server:
             data["communities"] = None
         return load_config(tree | {"data": data}, changes)
 
-    def serve(self, data: object, overrides: Overrides, *, needs_labels: bool = False) -> Served:
+    def serve(
+        self, data: object, overrides: Overrides, *, needs_labels: bool, allow_drift: bool
+    ) -> Served:
         changes, inputs = as_changes(overrides), as_inputs(data)
         config, given = self.config_for(changes, inputs), changes.get("data", {})
         self._check_features(config.data.features)
@@ -108,15 +125,17 @@ class Server:
             )
         saved = self.run.model
         model = build_model(saved, self.factory, pick_device(config.train.device))
-        dataset, notes = read(config, inputs, task_for(config).shape)
+        dataset, notes = read(config, inputs, task_for(config).shape, saved.columns.readings)
         if "target" not in given:
             dataset = self._with_usable_labels(dataset, config, are_needed=needs_labels)
         if "weight" not in given:
             self._check_weights(dataset)
-        differences = [note for encoder in saved.encoders for note in encoder.compare(dataset)]
+        findings = drift.compare(saved.encoders, saved.columns.profiles, dataset)
         if named:
             sizes = f"{dataset.num_nodes:,} nodes, {dataset.num_edges:,} edges"
-            log.info("\n".join([sizes, *notes, *differences]))
+            compared = ["compared with training:"] if findings else []
+            log.info("\n".join([sizes, *notes, *compared, *(f"  {f.line}" for f in findings)]))
+        _check_drift(findings, is_allowed=allow_drift)
         is_own_data = not named & {"source", "nodes", "graphs"}
         return Served(model, saved.split, dataset, config, is_own_data)
 

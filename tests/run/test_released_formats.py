@@ -36,3 +36,10 @@ def test_it_scores_the_same_rows(folder):
     assert {name: found["test"][name] for name in expected["test"]} == pytest.approx(
         expected["test"], rel=1e-4
     )
+
+
+def test_a_version_1_model_still_reads_20_percent_as_20():
+    run = load(RELEASED / "format_1/node_classes")
+    nodes = pd.read_csv(RELEASED / "inputs/nodes.csv")
+    with_signs = nodes.assign(age=nodes.age.map("{}%".format, na_action="ignore"))
+    assert_frame_equal(run.predict({"nodes": with_signs}), run.predict())

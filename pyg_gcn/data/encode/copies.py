@@ -7,11 +7,13 @@ from enum import Enum, auto
 import numpy as np
 import pandas as pd
 
+from pyg_gcn.config.schema import ColumnType
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import node_column
 from pyg_gcn.data.labels import Labels
-from pyg_gcn.data.tables.cells import Column, folded
+from pyg_gcn.data.tables.cells import folded
+from pyg_gcn.data.tables.column import Column
 
 _MAX_ROWS = 5000
 _MAX_CHANCE = 0.1  # That any of the columns matches the target so well by accident.
@@ -30,16 +32,18 @@ def find_copies(
     nodes, labels = train[sample], labels.take(sample)
     rows = nodes if dataset.nodes.graph is None else dataset.nodes.graph[nodes]
     table = dataset.entities.columns
-    targets = [table.column(name) for name in labels.columns if table.find(name)]
+    targets = [table.column(name) for name in dataset.labels.names if table.find(name)]
     log_limit = math.log(_MAX_CHANCE / (len(names) * labels.values.shape[1]))
     found = {}
     for name in names:
         column, own_rows = node_column(dataset, name)
         values = column.values[own_rows[nodes]]
         chance = min(_log_chance(values, y, labels) for y in labels.values.T)
-        if chance > 0:
+        if (
+            chance > 0 and column.type != ColumnType.TAGS
+        ):  # Each tag is a target, and no cell is one tag.
             continue
-        is_text = column.flags is None and column.numbers is None
+        is_text = column.type not in (ColumnType.FLAG, ColumnType.NUMBER)
         is_copy = any(_has_same_cells(column, own_rows[nodes], t, rows) for t in targets)
         if is_copy and (is_text or chance <= math.log(_MAX_CHANCE)):
             found[name] = Likeness.COPY
@@ -49,9 +53,8 @@ def find_copies(
 
 
 def _has_same_cells(column: Column, rows: Ints, target: Column, target_rows: Ints) -> bool:
-    is_filled = ~np.isnan(column.values[rows]) & (target.text.iloc[target_rows] != "").to_numpy(
-        bool
-    )
+    has_label = (target.filled_text.iloc[target_rows] != "").to_numpy(bool)
+    is_filled = has_label & ~np.isnan(column.values[rows])
     rows, target_rows = rows[is_filled], target_rows[is_filled]
     if column.numbers is not None and target.numbers is not None:
         return np.allclose(column.numbers[rows], target.numbers[target_rows], 1e-6, 0)

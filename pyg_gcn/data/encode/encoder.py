@@ -4,19 +4,40 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import Array, DenseOrSparse, Floats, Ints
+from pyg_gcn.data.arrays import Array, Bools, DenseOrSparse, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.tables.cells import Column
+from pyg_gcn.data.tables.column import Column
 
 # Gives the encoded features of some nodes, in float32.
 Rows = Callable[[Ints], DenseOrSparse]
 
 MAX_DEVIATIONS = 10  # An outlier that the training rows never showed must not swamp its neighbours.
+
+
+class Finding(NamedTuple):
+    """How new data differs from training's."""
+
+    line: str
+    has_changed: bool = False  # Whether it has plainly changed its meaning.
+
+
+class Survey(NamedTuple):
+    """What an encoder makes of each cell of a column."""
+
+    is_missing: Bools
+    is_unseen: Bools
+    amounts: Floats | None = None
+    has_unit: bool = False  # Whether much larger or smaller amounts would mean another thing.
+    is_respelled: bool = False  # Whether known values have come back as other ones.
+
+    @classmethod
+    def of_amounts(cls, amounts: Floats, *, has_unit: bool) -> "Survey":
+        return cls(np.isnan(amounts), np.zeros(len(amounts), bool), amounts, has_unit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +68,8 @@ class Encoder(ABC):
     def bind(self, dataset: Dataset) -> Rows:
         """Does once all that encoding this dataset's nodes has in common."""
 
-    def compare(self, dataset: Dataset) -> list[str]:
-        """Notes on how new data differs from training's. Raises where it cannot be served."""
+    def compare(self, dataset: Dataset) -> list[Finding]:
+        """For what is not in columns. Raises where the data cannot be served at all."""
         return []
 
 
@@ -81,8 +102,8 @@ class ColumnEncoder(Encoder):
     column: str
 
     @classmethod
-    @abstractmethod
-    def matches(cls, column: Column) -> bool: ...
+    def matches(cls, column: Column) -> bool:
+        return column.type == cls.kind
 
     @classmethod
     @abstractmethod
@@ -92,6 +113,11 @@ class ColumnEncoder(Encoder):
     @abstractmethod
     def encode(self, column: Column) -> DenseOrSparse:
         """A row for each cell."""
+
+    def survey(self, column: Column) -> Survey:
+        """What ``drift.py`` compares between training's column and a new one."""
+        is_missing = (column.filled_text == "").to_numpy(bool)
+        return Survey(is_missing, np.zeros_like(is_missing))
 
     @property
     def title(self) -> str:
@@ -135,8 +161,3 @@ def one_hot(codes: Ints, width: int) -> sp.csr_array:
     pointer = np.append(0, np.cumsum(is_set))
     ones = np.ones(pointer[-1], np.float32)
     return sp.csr_array((ones, codes[is_set], pointer), (len(codes), width))
-
-
-def share_note(title: str, is_marked: Array, what: str) -> list[str]:
-    count = int(is_marked.sum())
-    return [f"{title!r}: {count:,} of {len(is_marked):,} values {what}"] if count else []

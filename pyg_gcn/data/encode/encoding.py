@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 
 from pyg_gcn.config.features import FeatureEntry, FeatureKind, parse_features
-from pyg_gcn.config.schema import DataConfig
+from pyg_gcn.config.schema import ColumnType, DataConfig
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset, FeatureMatrix
 from pyg_gcn.data.encode import registry
@@ -15,6 +15,7 @@ from pyg_gcn.data.encode.identity import IdentityEncoder
 from pyg_gcn.data.encode.matrix import MatrixEncoder
 from pyg_gcn.data.encode.structure import StructureEncoder
 from pyg_gcn.data.labels import Labels
+from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, listing
 
 _IDS_COMPARED = 100
@@ -58,10 +59,11 @@ class Encoding:
             self._latest = key, Features(self._encoders(entries, options.scale), self.dataset)
         return self._latest[1]
 
-    def spare_columns(self) -> list[str]:
-        """The node columns that could be features."""
-        table = self.dataset.nodes.columns
-        barred = {table.key, *(self._reserved if self.dataset.graphs is None else ())}
+    def spare_columns(self, table: Table) -> list[str]:
+        """The columns of the nodes or of the graphs that could be features."""
+        barred = {table.key}
+        if table is self.dataset.entities.columns:
+            barred |= {*self._reserved, self.dataset.smiles}
         return [name for name in table.names if name not in barred]
 
     def _encoders(self, entries: list[FeatureEntry], scaling: str) -> list[Encoder]:
@@ -70,7 +72,8 @@ class Encoding:
         swept_up: list[str] = []
         for entry in entries:
             if entry.kind == FeatureKind.ALL:
-                swept_up += [name for name in self.spare_columns() if not self._holds_ids(name)]
+                spare = self.spare_columns(self.dataset.nodes.columns)
+                swept_up += [name for name in spare if not self._holds_ids(name)]
             elif entry.name in self.dataset.file_columns:
                 swept_up += self.dataset.file_columns[entry.name]
             elif entry in self.dataset.offered_features and entry.kind == FeatureKind.COLUMN:
@@ -99,7 +102,7 @@ class Encoding:
         """As categories, they would be saved with the model in clear."""
         nodes = self.dataset.nodes
         column = nodes.columns.column(name)
-        if column.numbers is not None:
+        if column.type in (ColumnType.NUMBER, ColumnType.FLAG):
             return False
         return column.text.iloc[:_IDS_COMPARED].tolist() == nodes.ids[:_IDS_COMPARED].tolist()
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyg_gcn.data.arrays import Hashes, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.encode.encoder import Encoder, Rows, one_hot, share_note
+from pyg_gcn.data.encode.encoder import Encoder, Finding, Rows, one_hot
 from pyg_gcn.data.ids import IdHashes
 from pyg_gcn.errors import InputError
 
@@ -58,7 +58,7 @@ class IdentityEncoder(Encoder):
         positions = self._positions(dataset)
         return lambda nodes: one_hot(positions[nodes], self.width)
 
-    def compare(self, dataset: Dataset) -> list[str]:
+    def compare(self, dataset: Dataset) -> list[Finding]:
         is_known = self._positions(dataset) >= 0
         pairs = dataset.edges.pairs
         pairs = pairs[:, is_known[pairs].all(axis=0) & (pairs[0] != pairs[1])]
@@ -76,4 +76,7 @@ class IdentityEncoder(Encoder):
                 "graph or a grown one. For a model that serves any graph, train with "
                 "data.features=structural or with columns"
             )
-        return share_note("id", ~is_known, "are new nodes, known only by their neighbours")
+        if is_known.all():
+            return []
+        count = f"{(~is_known).sum():,} of {len(is_known):,}"
+        return [Finding(f"{count} nodes are new, and known only by their neighbours")]

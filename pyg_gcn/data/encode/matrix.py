@@ -8,18 +8,24 @@ import scipy.sparse as sp
 
 from pyg_gcn.data.arrays import DenseOrSparse, Floats, Ints, dense
 from pyg_gcn.data.dataset import Dataset, FeatureMatrix
-from pyg_gcn.data.encode.encoder import Encoder, Rows, moments, standardised
+from pyg_gcn.data.encode.encoder import (
+    MAX_DEVIATIONS,
+    Encoder,
+    Finding,
+    Rows,
+    moments,
+    standardised,
+)
 from pyg_gcn.errors import InputError
 
 _MAX_FITTED_VALUES = 1 << 24
+_MAX_COMPARED_VALUES = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
 class MatrixEncoder(Encoder):
     kind = "matrix"
-    file: (
-        int | None
-    )  # A position among the feature files' matrices, or `None` for the source's own.
+    file: int | None  # Its place among the feature files' matrices. `None` is the source's own.
     num_columns: int
     titles: list[str] | None
     sums_to_one: bool
@@ -72,6 +78,14 @@ class MatrixEncoder(Encoder):
     def bind(self, dataset: Dataset) -> Rows:
         matrix = self._matrix(dataset)
         return lambda nodes: self._encode(matrix, matrix.rows[nodes])
+
+    def compare(self, dataset: Dataset) -> list[Finding]:
+        if self.mean is None:
+            return []
+        step = 1 + dataset.num_nodes * self.width // _MAX_COMPARED_VALUES
+        sample = dense(self.bind(dataset)(np.arange(0, dataset.num_nodes, step)))
+        share = float((np.abs(sample) >= MAX_DEVIATIONS).mean())
+        return [Finding(f"the feature matrix: {share:.0%} far out of range", share > 0.5)]
 
     def _encode(self, matrix: FeatureMatrix, rows: Ints) -> DenseOrSparse:
         block = matrix.values[np.maximum(rows, 0)].astype(np.float32, copy=False)

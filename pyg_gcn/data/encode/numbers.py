@@ -7,15 +7,8 @@ import numpy as np
 
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.encode.encoder import (
-    MAX_DEVIATIONS,
-    ColumnEncoder,
-    moments,
-    node_column,
-    share_note,
-    standardised,
-)
-from pyg_gcn.data.tables.cells import Column
+from pyg_gcn.data.encode.encoder import ColumnEncoder, Survey, moments, standardised
+from pyg_gcn.data.tables.column import Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +16,10 @@ class NumberEncoder(ColumnEncoder):
     """Standardises. Gaps get the training mean, and a flag of their own."""
 
     kind = "number"
+    has_unit = True
     mean: float
     scale: float
     has_gaps: bool
-
-    @classmethod
-    def matches(cls, column: Column) -> bool:
-        return column.numbers is not None
 
     @classmethod
     def read(cls, column: Column) -> Floats:
@@ -53,21 +43,13 @@ class NumberEncoder(ColumnEncoder):
         outputs = [standardised(values, self.mean, self.scale), np.isnan(values)]
         return np.stack(outputs[: self.width], axis=1, dtype=np.float32)
 
-    def compare(self, dataset: Dataset) -> list[str]:
-        values = self.read(node_column(dataset, self.column)[0])
-        is_far = np.abs(values - self.mean) > MAX_DEVIATIONS * self.scale
-        notes = share_note(self.column, is_far, "lie far outside those of training")
-        if not self.has_gaps:
-            notes += share_note(self.column, np.isnan(values), "are missing, and none trained")
-        return notes
+    def survey(self, column: Column) -> Survey:
+        return Survey.of_amounts(self.read(column), has_unit=self.has_unit)
 
 
 class FlagEncoder(NumberEncoder):
     kind = "flag"
-
-    @classmethod
-    def matches(cls, column: Column) -> bool:
-        return column.flags is not None
+    has_unit = False
 
     @classmethod
     def read(cls, column: Column) -> Floats:
@@ -80,10 +62,7 @@ class FlagEncoder(NumberEncoder):
 
 class DateEncoder(NumberEncoder):
     kind = "date"
-
-    @classmethod
-    def matches(cls, column: Column) -> bool:
-        return column.days is not None
+    has_unit = False
 
     @classmethod
     def read(cls, column: Column) -> Floats:

@@ -1,17 +1,22 @@
 """Every encoder."""
 
+from pyg_gcn.data.encode.bags import TagsEncoder, TextEncoder
 from pyg_gcn.data.encode.categories import CategoryEncoder
 from pyg_gcn.data.encode.encoder import ColumnEncoder, Encoder
 from pyg_gcn.data.encode.identity import IdentityEncoder
 from pyg_gcn.data.encode.matrix import MatrixEncoder
 from pyg_gcn.data.encode.numbers import DateEncoder, FlagEncoder, NumberEncoder
 from pyg_gcn.data.encode.structure import StructureEncoder
+from pyg_gcn.data.encode.vectors import VectorEncoder
 
 # The first that matches a column encodes it.
 COLUMN_ENCODERS: list[type[ColumnEncoder]] = [
     FlagEncoder,
     NumberEncoder,
     DateEncoder,
+    VectorEncoder,
+    TagsEncoder,
+    TextEncoder,
     CategoryEncoder,
 ]
 

@@ -1,15 +1,17 @@
 """A dataset from plain arrays, as many sources hold them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
+import scipy.sparse as sp
 
 from pyg_gcn.config.features import FeatureEntry, FeatureKind
+from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Array, Bools, DenseOrSparse, Ints
 from pyg_gcn.data.dataset import Dataset, FeatureMatrix, LabelColumns, Nodes
 from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.labels import array_columns, array_type
-from pyg_gcn.errors import InputError
+from pyg_gcn.errors import InputError, listing
 
 MAX_NODES = 200_000_000
 _MAX_NODES_WITHOUT_DATA = 10_000_000
@@ -39,6 +41,36 @@ def from_pairs(
         if len(weight) != pairs.shape[1]:
             raise InputError(f"{origin} has {pairs.shape[1]:,} edges, but {len(weight):,} weights")
     return Dataset(origin, Nodes.from_keys(keys, origin), Edges(pairs.astype(np.int32), weight))
+
+
+def checked(matrix: sp.sparray) -> sp.sparray:
+    """SciPy trusts a matrix's indices, and crashes on damaged ones."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+        if (np.diff(matrix.indptr) < 0).any():  # SciPy skips this where the last pointer is 0.
+            raise ValueError("its row pointers are not in order")
+    return matrix
+
+
+def from_adjacency(
+    origin: str, matrix: DenseOrSparse, keys: Array | int, options: DataConfig
+) -> Dataset:
+    """``keys`` are the nodes' own, or the number of the first."""
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            f"{origin} holds a matrix of shape {matrix.shape}, but an adjacency matrix is square"
+        )
+    entries = sp.coo_array(matrix)
+    check_node_count(matrix.shape[0], entries.nnz, origin)
+    weight = entries.data if options.weight and (entries.data != 1).any() else None
+    if isinstance(keys, int):
+        keys = np.arange(keys, keys + matrix.shape[0])
+    return from_pairs(origin, keys, np.stack(entries.coords), weight)
+
+
+def note_unused(names: Iterable[object], what: str, notes: list[str]) -> None:
+    if names := list(names):
+        notes.append(f"unused {what}: {listing(names)}")
 
 
 def _check_rows(dataset: Dataset, count: int, what: str) -> None:

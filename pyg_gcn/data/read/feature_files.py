@@ -15,11 +15,11 @@ from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import DenseOrSparse, Ints
 from pyg_gcn.data.dataset import Dataset, FeatureMatrix
 from pyg_gcn.data.ids import id_numbers
-from pyg_gcn.data.read.arrays import MAX_NODES, OWN_MATRIX
-from pyg_gcn.data.read.matrix_files import checked
+from pyg_gcn.data.read.arrays import MAX_NODES, OWN_MATRIX, checked
 from pyg_gcn.data.tables.cells import TEXT
-from pyg_gcn.data.tables.join import join, key_column, match
-from pyg_gcn.data.tables.read import TableLike, format_of, read_bytes, read_table
+from pyg_gcn.data.tables.content import format_of, read_utf8
+from pyg_gcn.data.tables.join import join, match, with_key
+from pyg_gcn.data.tables.read import TableLike, read_side_table
 from pyg_gcn.errors import InputError, reading
 
 MAX_FEATURES = 10_000_000
@@ -65,7 +65,7 @@ class FeatureReader:
 
     def _feature_ids(self, dataset: Dataset, path: Path) -> FeatureMatrix:
         with reading(path, "JSON of feature ids"):
-            lists = json.loads(read_bytes(path))
+            lists = json.loads(read_utf8(path, self.options.encoding))
         if not isinstance(lists, dict) or not all(isinstance(ids, list) for ids in lists.values()):
             raise InputError(f'{path} should map each node to its feature ids: {{"7": [3, 9]}}')
         for node, ids in lists.items():
@@ -104,14 +104,23 @@ class FeatureReader:
     def _unnamed_rows(self, dataset: Dataset, count: int, origin: str) -> Ints:
         """Each node's row in a bare matrix: its numeric id, or its row in the node table."""
         readings, choice = {}, self.options.feature_rows
-        numbers = id_numbers(dataset.nodes.ids)
-        if numbers is not None and choice != "table":
-            if numbers.min() == 1 and numbers.max() == count:
-                readings["ids"] = numbers - 1
-            elif numbers.max() < count:
-                readings["ids"] = numbers
-        if self.table_rows is not None and self.table_rows.max() + 1 == count and choice != "id":
+        fits_table = self.table_rows is not None and self.table_rows.max() + 1 == count
+        if self.table_rows is not None and fits_table and choice in (None, "table"):
             readings["node table"] = self.table_rows
+        numbers = None if choice == "table" else id_numbers(dataset.nodes.ids)
+        if numbers is not None and numbers.max() <= count:
+            can_count_from_0, can_count_from_1 = numbers.max() < count, numbers.min() > 0
+            if choice is None and can_count_from_0 and can_count_from_1:
+                table = ", or to table if they follow the node table" if readings else ""
+                raise InputError(
+                    f"{origin} has {count:,} rows, and the ids run from {numbers.min():,} to "
+                    f"{numbers.max():,}. Set data.feature_rows to id if its first row is node 0, "
+                    f"or to id_from_1 if that is node 1{table}"
+                )
+            if can_count_from_0 and choice != "id_from_1":
+                readings["ids"] = numbers
+            elif can_count_from_1:
+                readings["ids"] = numbers - 1
         if not readings:
             raise InputError(
                 f"{origin} has {count:,} rows for {dataset.num_nodes:,} nodes, and no ids of its "
@@ -123,15 +132,15 @@ class FeatureReader:
                 f"{origin}: its rows could follow the numeric ids or the node table's order, which "
                 "differ. Set data.feature_rows to id or table"
             )
-        order, rows = next(iter(readings.items()))
+        order, rows = readings.popitem()
         self.notes.append(f"the rows of {Path(origin).name} follow the {order}")
         return rows
 
     def _with_table(self, dataset: Dataset, source: TableLike) -> tuple[Dataset, list[str]]:
-        named_key = self.options.id
-        table = read_table(source, self.options, self.notes, ["id", named_key or "id"])
-        key = key_column(table, named_key if named_key and table.find(named_key) else None)
-        joined = join(dataset.nodes.ids, table, key, self.notes)
+        named_key, wanted = self.options.id, dataset.nodes.ids
+        table = read_side_table(source, self.options, self.notes, ["id", named_key or "id"], wanted)
+        table, key = with_key(table, named_key and table.find(named_key), wanted)
+        joined = join(wanted, table, key, self.notes)
         self._note_absent(joined.rows, table.origin)
         left_out = {table.find(name) for name in self.reserved} if table.has_header else set()
         table = joined.table.without(*filter(None, left_out | {key})).take(joined.rows)

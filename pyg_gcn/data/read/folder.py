@@ -8,16 +8,18 @@ import pandas as pd
 
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.dataset import Dataset, Entities
-from pyg_gcn.data.read.edge_table import from_edge_table
+from pyg_gcn.data.read.arrays import note_unused
 from pyg_gcn.data.read.side_tables import GRAPH, column_of_graphs, file_stem
 from pyg_gcn.data.read.source import Reader, Shape, Source
 from pyg_gcn.data.read.union import side_by_side
 from pyg_gcn.data.tables.cells import TEXT
-from pyg_gcn.data.tables.sniff import endpoint_columns
+from pyg_gcn.data.tables.names import named_pairs, simplified
 from pyg_gcn.data.tables.table import Table
-from pyg_gcn.errors import InputError
+from pyg_gcn.errors import FORMATS, InputError
 
-_EDGE_LISTS = (".csv", ".tsv", ".txt", ".edges", ".edgelist", ".parquet", ".xlsx")
+_TABLES = (".csv", ".tsv", ".txt", ".edges", ".edgelist", ".parquet", ".xlsx")
+_KEY_NAMES = (GRAPH, "graphid", "id", "file", "filename", "name")
+_MAX_NOTES = 8
 
 
 def _stems(paths: Sequence[Path]) -> pd.Index:
@@ -33,36 +35,62 @@ def from_files(parts: dict[Path, Dataset], origin: str) -> Dataset:
     return side_by_side(list(parts.values()), graphs)
 
 
-def _lists_graphs(table: Table, stems: pd.Index) -> bool:
-    """Whether it is a table of labels. Without a header, numbers would match by chance."""
-    if not table.has_header or endpoint_columns(table.names):
+def _lists_graphs(table: Table, other_stems: pd.Index) -> bool:
+    """Whether it is a table of labels. A path's nodes match numbered files by chance."""
+    if not table.has_header or named_pairs(table.names) or other_stems.empty:
         return False
-    return column_of_graphs(stems, table) is not None
+    key = column_of_graphs(other_stems, table)
+    if key is None:
+        return False
+    return simplified(key) in _KEY_NAMES or not table.column(key).text.str.isdigit().all()
 
 
 class FolderReader(Reader):
     holds = "many graphs"
 
-    def __init__(self, readers: Sequence[Reader]) -> None:
-        self.readers = readers
+    def __init__(self, file_readers: Sequence[Reader], table_readers: Sequence[Reader]) -> None:
+        self.file_readers, self.table_readers = file_readers, table_readers
 
     def matches(self, source: Source) -> bool:
-        return source.path is not None and source.path.is_dir()
+        if source.path is None or not source.path.is_dir() or source.is_table:
+            return False
+        files = (replace(source, value=str(path)) for path in self._paths(source))
+        if not any(file.suffix in _TABLES or self._file_reader(file) for file in files):
+            raise InputError(f"{source.path} holds no graph files. {FORMATS}")
+        return True
+
+    def _paths(self, source: Source) -> list[Path]:
+        paths = sorted(Path(source.value).iterdir())
+        return [
+            path for path in paths if path.name[0] != "." and str(path) != source.options.graphs
+        ]
+
+    def _file_reader(self, file: Source) -> Reader | None:
+        if file.suffix is None or Path(file.value).stem.lower() == "readme":
+            return None
+        return next((reader for reader in self.file_readers if reader.matches(file)), None)
+
+    def _reader(self, file: Source, stems: pd.Index) -> Reader | None:
+        path = Path(file.value)
+        if reader := self._file_reader(file):
+            return reader
+        if file.suffix not in _TABLES or path.stem.lower() == "readme":
+            return None
+        if _lists_graphs(file.table, stems[stems != file_stem(path.name)]):
+            return None
+        return next(reader for reader in self.table_readers if reader.matches(file))
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
-        paths = [
-            path
-            for path in sorted(Path(source.value).iterdir())
-            if path.is_file() and path.name[0] != "." and path.stem.lower() != "readme"
-        ]
-        paths = [path for path in paths if str(path) != options.graphs]
-        stems, parts = _stems(paths), {}
-        one_graph = Source(None, options, Shape.NODES, [GRAPH, *(options.target or [])])
+        paths, parts = self._paths(source), {}
+        notes: dict[str, str] = {}
+        stems = _stems(paths)
         for path in paths:
-            file = replace(one_graph, value=str(path), notes=[])
-            if file.suffix in _EDGE_LISTS:
-                if not _lists_graphs(file.table, stems):
-                    parts[path] = from_edge_table(file.table, options, file.notes)
-            elif reader := next((reader for reader in self.readers if reader.matches(file)), None):
+            file = replace(source, value=str(path), shape=Shape.NODES, notes=[])
+            if reader := self._reader(file, stems):
                 parts[path] = reader.read(file, options)
+                # The first file that gives rise to a note stands for the others.
+                for note in file.notes:
+                    notes.setdefault(note.removeprefix(path.name), note)
+        source.notes.extend(list(notes.values())[:_MAX_NOTES])
+        note_unused([path.name for path in paths if path not in parts], "files", source.notes)
         return from_files(parts, source.value)

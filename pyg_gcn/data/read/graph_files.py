@@ -1,10 +1,10 @@
-"""Graph files that networkx parses: GML, GraphML, GEXF and node-link JSON."""
+"""Graph files that networkx parses: GML, GraphML, GEXF, and node-link or Cytoscape JSON."""
 
-import io
 import json
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 
@@ -12,8 +12,11 @@ from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.read.networkx_graph import from_graph
 from pyg_gcn.data.read.source import Reader, Source
-from pyg_gcn.data.tables.read import read_bytes
-from pyg_gcn.errors import InputError, listing, reading
+from pyg_gcn.data.read.xml_graphs import read_gexf, read_graphml
+from pyg_gcn.data.tables.content import read_utf8
+from pyg_gcn.errors import FORMATS, InputError, listing, reading
+
+Document = dict[str, Any]
 
 
 def _labels_as_ids(graph: nx.Graph, attribute: str) -> nx.Graph:
@@ -23,39 +26,47 @@ def _labels_as_ids(graph: nx.Graph, attribute: str) -> nx.Graph:
     return nx.relabel_nodes(graph, {node: str(label) for node, label in labels.items()})
 
 
-def _gml(path: Path) -> nx.Graph:
+def _gml(path: Path, encoding: str | None) -> nx.Graph:
     # As a multigraph, because real files repeat edges without saying so.
-    text = re.sub(r"(?m)^\s*multigraph\s+\d", "", read_bytes(path).decode("utf-8-sig"))
+    text = re.sub(r"(?m)^\s*multigraph\s+\d", "", read_utf8(path, encoding).decode())
     text = re.sub(r"(?m)(^|\s)graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
-    return _labels_as_ids(nx.parse_gml(text.splitlines(), label=None), "label")
+    # networkx takes igraph's 2e-05 for the number 2 and an attribute called e.
+    text = re.sub(
+        r'"[^"]*"|(?<=\s)([-+]?\d+)([eE][-+]?\d+)\b',
+        lambda found: f"{found[1]}.0{found[2]}" if found[1] else found[0],
+        text,
+    )
+    return _labels_as_ids(nx.parse_gml(text.split("\n"), label=None), "label")
 
 
-def _graphml(path: Path) -> nx.Graph:
-    graph = nx.read_graphml(io.BytesIO(read_bytes(path)))
-    for kind, items in (("node", graph.nodes(data=True)), ("edge", graph.edges(data=True))):
-        for name, default in graph.graph.get(f"{kind}_default", {}).items():
-            for *_, attributes in items:
-                attributes.setdefault(name, default)
-    return graph
+def _json(path: Path, encoding: str | None) -> nx.Graph:
+    document = json.loads(read_utf8(path, encoding))
+    if isinstance(document, dict) and "elements" in document:
+        return _cytoscape(document["elements"], path)
+    if isinstance(document, dict) and "nodes" in document:
+        for links in document.keys() & {"edges", "links"}:
+            return _node_link(document | {"edges": document.get("edges", document[links])}, path)
+    raise InputError(
+        f"{path} has neither 'nodes' and 'edges' or 'links', nor 'elements'. {FORMATS}"
+    )
 
 
-def _gexf(path: Path) -> nx.Graph:
-    content = read_bytes(path)
-    if b"www.gephi.org/gexf" in content[:2000]:
-        raise InputError(
-            f"{path} is in the obsolete GEXF 1.0 dialect. Open it in Gephi and export it again"
-        )
-    return nx.read_gexf(io.BytesIO(content))
+def _cytoscape(elements: Document | list[Document], path: Path) -> nx.Graph:
+    """``nx.cytoscape_graph`` needs a field that only networkx itself writes."""
+    if isinstance(elements, dict):
+        nodes, edges = ([e["data"] for e in elements.get(key, [])] for key in ("nodes", "edges"))
+    else:
+        records = [element["data"] for element in elements]
+        nodes = [record for record in records if not {"source", "target"} <= record.keys()]
+        edges = [record for record in records if {"source", "target"} <= record.keys()]
+    graph = _node_link({"nodes": nodes, "edges": edges}, path)
+    # The desktop program's ids are its own serial numbers.
+    return _labels_as_ids(graph, "name") if all("SUID" in node for node in nodes) else graph
 
 
-def _node_link(path: Path) -> nx.Graph:
-    document = json.loads(read_bytes(path))
-    keys = document.keys() if isinstance(document, dict) else set()
-    links = "edges" if "edges" in keys else "links"
-    if not {"nodes", links} <= keys:
-        raise InputError(f"{path} is not node-link JSON: it needs 'nodes', and 'edges' or 'links'")
-    nodes = document["nodes"]
-    ends = {str(link[end]) for link in document[links] for end in ("source", "target")}
+def _node_link(document: Document, path: Path) -> nx.Graph:
+    nodes, links = document["nodes"], document["edges"]
+    ends = {str(link[end]) for link in links for end in ("source", "target")}
     has_ids = all("id" in node for node in nodes)
     if not has_ids:  # As in old D3 files, whose links hold names or positions.
         by_name = ends <= {str(node.get("name")) for node in nodes}
@@ -68,18 +79,20 @@ def _node_link(path: Path) -> nx.Graph:
         )
     if len(ids) < len(nodes):
         raise InputError(f"{path} lists a node's id twice. Keep one")
-    for link in document[links]:
+    for link in links:
         link.update(source=ids[str(link["source"])], target=ids[str(link["target"])])
     # Without a word on direction, links merge as the rows of an edge table do.
-    graph = nx.node_link_graph({"directed": True} | document | {"multigraph": True}, edges=links)
+    graph = nx.node_link_graph({"directed": True} | document | {"multigraph": True}, edges="edges")
     return graph if has_ids else _labels_as_ids(graph, "name")
 
 
-_PARSERS: dict[str | None, Callable[[Path], nx.Graph]] = {
+# XML names its own encoding.
+_PARSERS: dict[str | None, Callable[[Path, str | None], nx.Graph]] = {
     ".gml": _gml,
-    ".graphml": _graphml,
-    ".gexf": _gexf,
-    ".json": _node_link,
+    ".graphml": lambda path, _: read_graphml(path),
+    ".gexf": lambda path, _: read_gexf(path),
+    ".json": _json,
+    ".cyjs": _json,
 }
 
 
@@ -90,5 +103,5 @@ class GraphFileReader(Reader):
     def read(self, source: Source, options: DataConfig) -> Dataset:
         path = Path(source.value)
         with reading(path, str(source.suffix)[1:].upper()):
-            graph = _PARSERS[source.suffix](path)
+            graph = _PARSERS[source.suffix](path, options.encoding)
         return from_graph(graph, options, str(path), source.notes)

@@ -82,6 +82,7 @@ class GraphListReader(Reader):
                 labels = _label_columns(item, own) if own else labels
             else:
                 raise InputError(f"Expected networkx graphs or Data, found {type(item).__name__}")
+        pyg_data.note_unused_fields(filter(pyg_data.is_data, source.value), options, source.notes)
         table = Table.from_records(rows, _ORIGIN, options)
         if len(labels.names) == 1 and labels.type is None:
             labels = replace(labels, type=array_type(table.frame[labels.names[0]].to_numpy()))
@@ -112,6 +113,7 @@ class NodeLabelledListReader(Reader):
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
         parts = [pyg_data.from_data(d, options, f"graph {i}") for i, d in enumerate(source.value)]
+        pyg_data.note_unused_fields(source.value, options, source.notes)
         union = side_by_side(parts, _numbered(Table.without_columns(len(parts), _ORIGIN)))
         own_ids = "/" + parts[0].nodes.ids.append([part.nodes.ids for part in parts[1:]])
         ids = union.entities.ids[union.nodes.graph] + own_ids

@@ -1,40 +1,25 @@
-"""Graphs saved as arrays: Matrix Market and npz."""
+"""Graphs saved as one matrix, with perhaps others beside it: Matrix Market and MATLAB."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
 from pyg_gcn.config.schema import DataConfig
-from pyg_gcn.data.arrays import DenseOrSparse
+from pyg_gcn.data.arrays import DenseOrSparse, dense
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.read import arrays
 from pyg_gcn.data.read.source import Reader, Source
-from pyg_gcn.data.tables.read import read_bytes
+from pyg_gcn.data.tables.content import read_bytes
 from pyg_gcn.errors import InputError, listing, reading
 
-
-def checked(matrix: sp.sparray) -> sp.sparray:
-    """SciPy trusts a matrix's indices, and crashes on damaged ones."""
-    if hasattr(matrix, "check_format"):
-        matrix.check_format(full_check=True)
-        if (np.diff(matrix.indptr) < 0).any():  # SciPy skips this where the last pointer is 0.
-            raise ValueError("its row pointers are not in order")
-    return matrix
-
-
-def _from_matrix(matrix: DenseOrSparse, path: Path, options: DataConfig, first_id: int) -> Dataset:
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(
-            f"{path} holds a matrix of shape {matrix.shape}, but an adjacency matrix is square"
-        )
-    entries = sp.coo_array(matrix)
-    arrays.check_node_count(matrix.shape[0], entries.nnz, path)
-    weight = entries.data if options.weight and (entries.data != 1).any() else None
-    keys = np.arange(first_id, first_id + matrix.shape[0])
-    return arrays.from_pairs(str(path), keys, np.stack(entries.coords), weight)
+_ADJACENCY_NAMES = ("network", "a", "adj", "adjacency", "w")
+_FEATURE_NAMES = ("attributes", "features", "attrb", "fea", "x")
+_LABEL_NAMES = ("group", "label", "labels", "gnd", "y")
 
 
 class MatrixMarketReader(Reader):
@@ -52,36 +37,48 @@ class MatrixMarketReader(Reader):
                     f"{path} claims {entries:,} entries, more than it can hold. It may be cut short"
                 )
             matrix = scipy.io.mmread(io.BytesIO(content), spmatrix=False)
-            return _from_matrix(matrix, path, options, first_id=1)
+            return arrays.from_adjacency(str(path), matrix, 1, options)
 
 
-class NpzReader(Reader):
+def _matrices(stored: dict[str, Any]) -> dict[str, DenseOrSparse]:
+    """The numeric variables, and the fields of structs such as SuiteSparse's `Problem`."""
+    found: dict[str, DenseOrSparse] = {}
+    for name, value in stored.items():
+        if isinstance(value, dict):
+            found |= _matrices(value)
+        elif sp.issparse(value):
+            found[name] = sp.csr_array(arrays.checked(value))
+        elif isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.size:
+            found[name] = value
+    return found
+
+
+def _take(matrices: dict[str, DenseOrSparse], names: Sequence[str]) -> DenseOrSparse | None:
+    by_name = {name.lower(): name for name in matrices}
+    return next((matrices.pop(by_name[name]) for name in names if name in by_name), None)
+
+
+class MatlabReader(Reader):
     def matches(self, source: Source) -> bool:
-        return source.suffix == ".npz"
+        return source.suffix == ".mat"
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
         path = Path(source.value)
-        with reading(path, "npz"), path.open("rb") as file, np.load(file) as stored:
-            if "format" in stored:
-                return _from_matrix(checked(sp.load_npz(path)), path, options, first_id=0)
-            return self._from_named_arrays(stored, path, options)
-
-    def _from_named_arrays(
-        self, stored: np.lib.npyio.NpzFile, path: Path, options: DataConfig
-    ) -> Dataset:
-        if "edges" not in stored:
-            raise InputError(f"{path} has no array 'edges'. It has {listing(stored)}")
-        edges, x, y = stored["edges"], stored.get("node_features"), stored.get("node_labels")
-        if edges.ndim != 2 or edges.shape[1] != 2 or edges.dtype.kind not in "iu":
-            raise InputError(
-                f"{path}: 'edges' should be whole numbers of shape [E, 2], found {edges.dtype} "
-                f"{list(edges.shape)}"
-            )
-        per_node = x if x is not None else y
-        count = int(edges.max(initial=-1)) + 1 if per_node is None else len(per_node)
-        arrays.check_node_count(count, len(edges), path)
-        weight = stored.get("edge_weights") if options.weight else None
-        dataset = arrays.from_pairs(str(path), np.arange(count), edges.T, weight)
-        dataset = arrays.with_labels(arrays.with_matrix(dataset, x), y)
-        masks = [stored.get(f"{part}_masks") for part in ("train", "val", "test")]
-        return arrays.with_masks(dataset, masks)
+        with reading(path, "a MATLAB file up to version 7"):
+            stored = scipy.io.loadmat(io.BytesIO(read_bytes(path)), simplify_cells=True)
+            matrices = _matrices(stored)
+            squares = [n for n, m in matrices.items() if m.ndim == 2 and m.shape[0] == m.shape[1]]
+            only = [squares[0].lower()] if len(squares) == 1 else []
+            adjacency = _take(matrices, only or _ADJACENCY_NAMES)
+            if adjacency is None:
+                raise InputError(
+                    f"{path}: cannot tell which of {listing(matrices) or 'its variables'} is the "
+                    "adjacency matrix. Save it, square, under the name A"
+                )
+            dataset = arrays.from_adjacency(str(path), adjacency, 1, options)
+            x, y = _take(matrices, _FEATURE_NAMES), _take(matrices, _LABEL_NAMES)
+            dataset = arrays.with_matrix(dataset, x)
+            dataset = arrays.with_labels(dataset, None if y is None else dense(y))
+        others = [name for name in stored if name[0] != "_" and isinstance(stored[name], str)]
+        arrays.note_unused([*matrices, *others], "variables", source.notes)
+        return dataset

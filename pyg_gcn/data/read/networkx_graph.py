@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 import networkx as nx
@@ -13,8 +14,9 @@ from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset, Nodes
 from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.origin import Attributes
+from pyg_gcn.data.read.arrays import note_unused
 from pyg_gcn.data.read.source import Reader, Source, weight_names
-from pyg_gcn.data.tables.cells import Column
+from pyg_gcn.data.tables.column import Column
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, suggestion
 
@@ -42,18 +44,30 @@ class EdgeList:
         attributes = [edge for parallel in values for edge in parallel.values()]
         return cls(pairs, attributes, list(chain.from_iterable(values)))
 
-    def weights(self, names: Sequence[str], origin: str) -> Floats | None:
-        """The first of ``names`` that any edge has, in any letter case. Missing ones are 1."""
-        present = {str(key).lower(): key for key in set().union(*filter(None, self.attributes))}
+    @cached_property
+    def names(self) -> dict[str, Hashable]:
+        """The attributes that any edge has, by their lower case."""
+        present = set().union(*filter(None, self.attributes))
+        return {str(key).lower(): key for key in sorted(present, key=str)}
+
+    def weight_name(self, names: Sequence[str], origin: str) -> Hashable | None:
+        """The first of ``names`` that any edge has, in any letter case."""
         for name in names:
-            if (found := present.get(name.lower())) is not None:
-                cells = pd.Series([edge.get(found, 1) for edge in self.attributes])
-                return Column(cells, str(found), f"the edges of {origin}").required_numbers()
+            if name.lower() in self.names:
+                return self.names[name.lower()]
         if names and names[0] != "weight":  # The usual name is only an offer.
-            raise InputError(
-                f"{origin}: no edge has the attribute {names[0]!r}. {suggestion(names[0], present)}"
-            )
+            hint = suggestion(names[0], self.names)
+            raise InputError(f"{origin}: no edge has the attribute {names[0]!r}. {hint}")
         return None
+
+    def weights(self, names: Sequence[str], origin: str) -> Floats | None:
+        """Missing ones are 1."""
+        name = self.weight_name(names, origin)
+        if name is None:
+            return None
+        cells = pd.Series([edge.get(name, 1) for edge in self.attributes])
+        column = Column(cells, str(name), f"the edges of {origin}")
+        return column.required_numbers("Correct it, or name another weight")
 
 
 def from_graph(graph: nx.Graph, options: DataConfig, origin: str, notes: list[str]) -> Dataset:
@@ -64,6 +78,8 @@ def from_graph(graph: nx.Graph, options: DataConfig, origin: str, notes: list[st
         edges = edges.take(edges.pairs[0] <= edges.pairs[1])
     if weight is not None:
         notes.append("edges are weighted (data.weight=null ignores that)")
+    used = (listed.weight_name(weight_names(options), origin), "id")
+    note_unused((name for name in listed.names.values() if name not in used), "edge columns", notes)
     columns = Table.from_records(list(graph.nodes.values()), origin, options)
     return Dataset(origin, replace(Nodes.from_keys(list(graph), origin), columns=columns), edges)
 

@@ -10,13 +10,24 @@ import pandas as pd
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Ints, object_array
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.read.edge_table import endpoints
-from pyg_gcn.data.tables.cells import as_text
-from pyg_gcn.data.tables.join import filled_ids
+from pyg_gcn.data.read.endpoints import find_endpoints
+from pyg_gcn.data.tables.cells import as_text, plain_ids
+from pyg_gcn.data.tables.join import filled_text
+from pyg_gcn.data.tables.layout import Layout
 from pyg_gcn.data.tables.read import read_table
+from pyg_gcn.data.tables.sniff import Clues
+from pyg_gcn.data.tables.write import unescaped
 from pyg_gcn.errors import InputError
 
 PairsLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[Iterable[Hashable]]
+
+
+def _positions(names: pd.Series, ids: pd.Index) -> Ints:
+    """Of each name as it stands, or else as a spreadsheet or our own CSV files spell it."""
+    positions = ids.get_indexer(names)
+    if (is_absent := positions < 0).any():
+        positions[is_absent] = ids.get_indexer(plain_ids(unescaped(names[is_absent])))
+    return positions
 
 
 def find_nodes(nodes: Iterable[Hashable], dataset: Dataset) -> Ints:
@@ -29,7 +40,7 @@ def find_nodes(nodes: Iterable[Hashable], dataset: Dataset) -> Ints:
     if all(isinstance(key, bool) for key in keys):
         raise InputError("Expected a list of node ids, found a mask. Pass the ids that it marks")
     ids = dataset.nodes.ids
-    positions = ids.get_indexer(as_text(pd.Series(object_array(keys), dtype=object)))
+    positions = _positions(as_text(pd.Series(object_array(keys), dtype=object)), ids)
     if (positions < 0).any():
         absent = keys[positions.argmin()]
         raise InputError(f"{dataset.origin} has no node {absent!r}. Its ids look like {ids[0]!r}")
@@ -45,11 +56,12 @@ def find_pairs(pairs: PairsLike, dataset: Dataset, options: DataConfig) -> Ints:
         if not all(isinstance(row, (tuple, list)) and len(row) == 2 for row in rows):
             raise InputError("Expected pairs to be a table, or a list of (source, target) ids")
         pairs = pd.DataFrame(rows, columns=["source", "target"])
-    ids, options = dataset.nodes.ids, options.replace(delimiter=None, header=None)
-    table = read_table(pairs, options, [], ids=ids, is_pairs=True)
+    ids = dataset.nodes.ids
+    layout = Layout(Clues(ids=ids, is_pairs=True), comments=options.comments)
+    table = read_table(pairs, options, layout, [])
     sides = []
-    for name in endpoints(table):
-        sides.append(ids.get_indexer(filled_ids(table, name)))
+    for name in find_endpoints(table):
+        sides.append(_positions(filled_text(table, name), ids))
         if (is_absent := sides[-1] < 0).any():
             problem = "which is not a node of the graph. Add it to the graph, or remove the row"
             table.column(name).fail(is_absent, problem)

@@ -1,5 +1,6 @@
 """PyG's ``Data``."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,11 @@ from pyg_gcn.errors import InputError, suggestion
 if TYPE_CHECKING:
     from torch import Tensor
     from torch_geometric.data import Data
+
+_READ_FIELDS = (
+    *("x", "y", "edge_index", "adj_t", "num_nodes", "train_mask", "val_mask", "test_mask"),
+    *("node_ids", "classes", "origin"),
+)
 
 
 def is_data(value: object) -> bool:
@@ -107,11 +113,18 @@ def from_data(data: "Data", options: DataConfig, name: str = "the Data object") 
     dataset = arrays.with_masks(dataset, [mask if mask is None else mask.T for mask in masks])
     names, stated = dataset.labels.names, dataset.labels.type
     target = data.origin.target if "origin" in data else None
-    if "classes" in data:
-        stated = "class"
+    if "classes" in data:  # Each was a class, even one called NA.
+        stated, table = "class", dataset.nodes.columns
+        dataset = dataset.with_nodes(columns=table.with_missing(options.missing or []))
     elif target is not None and names and data.y.is_floating_point():
         stated = "number"
     return dataset.with_labels(LabelColumns(names, stated, () if target is None else (target,)))
+
+
+def note_unused_fields(items: Iterable["Data"], options: DataConfig, notes: list[str]) -> None:
+    fields = {name for data in items for name in data.keys()}  # noqa: SIM118
+    used = {*_READ_FIELDS, *([options.weight, "edge_weight"] if options.weight else [])}
+    arrays.note_unused(sorted(fields - used), "fields of the Data", notes)
 
 
 class DataReader(Reader):
@@ -119,4 +132,5 @@ class DataReader(Reader):
         return is_data(source.value) and not hasattr(source.value, "to_data_list")
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
+        note_unused_fields([source.value], options, source.notes)
         return from_data(source.value, options)

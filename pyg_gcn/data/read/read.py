@@ -16,31 +16,39 @@ from pyg_gcn.data.read.folder import from_files
 from pyg_gcn.data.read.inputs import TABLE_KEYS, Inputs
 from pyg_gcn.data.read.side_tables import GRAPH, with_graph_table, with_node_table
 from pyg_gcn.data.read.source import Reader, Shape, Source
-from pyg_gcn.data.tables.read import read_table
-from pyg_gcn.errors import InputError
+from pyg_gcn.data.tables.read import read_side_table
+from pyg_gcn.data.tables.spelling import Reading, Readings
+from pyg_gcn.errors import InputError, suggestion
 
 COMMUNITY = "community"  # The column of derived labels.
+_SHOWN_EDGES = 3
 
 
-def read(config: Config, inputs: Inputs, shape: Shape) -> tuple[Dataset, list[str]]:
-    """The dataset, and notes on what was guessed, merged or left out."""
+def read(
+    config: Config, inputs: Inputs, shape: Shape, known: Readings | None = None
+) -> tuple[Dataset, list[str]]:
+    """The dataset, and notes on what was guessed, merged or left out.
+
+    ``known`` is how a saved model's training data was read.
+    """
     options = config.data
     reserved = [*(options.target or []), *filter(None, [config.split.column])]
-    source = _source(options, inputs, shape, reserved)
+    source = replace(_source(options, inputs, shape, reserved), known=known or Readings())
     notes, reader = source.notes, _reader_for(source)
     dataset, table_rows = _read_source(reader, source), None
+    notes += _first_edges(dataset)
     if source.node_table is not None and not reader.reads_node_table:
         if dataset.graphs is not None:
             raise InputError(
                 "data.nodes goes only with an edge table that has a `graph` column. Remove it"
             )
-        table = read_table(
+        table = read_side_table(
             source.node_table, options, notes, source.header_names, dataset.nodes.ids
         )
         dataset, table_rows = with_node_table(dataset, table, options, notes)
     graph_table = inputs.get("graphs", options.graphs)
     if graph_table is not None and dataset.graphs is not None:
-        table = read_table(graph_table, options, notes, source.header_names)
+        table = read_side_table(graph_table, options, notes, source.header_names)
         dataset = with_graph_table(dataset, table, options, notes)
     del source  # It holds the edge table's text.
     if dataset.num_nodes == 0:
@@ -53,6 +61,7 @@ def read(config: Config, inputs: Inputs, shape: Shape) -> tuple[Dataset, list[st
         dataset = features.with_file(dataset, name)
     if "features" in inputs:
         dataset = features.with_object(dataset, inputs["features"])
+    dataset = _with_readings(dataset, options, known)
 
     if dataset.graphs is None:
         dataset = dataset.reordered(dataset.nodes.order())
@@ -101,6 +110,32 @@ def _read_source(reader: Reader, source: Source) -> Dataset:
     if wants_many and not reader.holds:
         return from_files({Path(name): dataset}, name)
     return dataset
+
+
+def _first_edges(dataset: Dataset) -> list[str]:
+    """As they were understood, so that a misreading is seen at a glance."""
+    edges, shown = dataset.edges, []
+    if dataset.smiles is not None or not len(edges):
+        return []
+    for row in range(min(len(edges), _SHOWN_EDGES)):
+        source, target = (repr(id_[:40]) for id_ in dataset.nodes.ids[edges.pairs[:, row]])
+        weight = "" if edges.weight is None else f" ({edges.weight[row]:g})"
+        shown.append(f"{source} - {target}{weight}")
+    return [f"first edges: {', '.join(shown)}"]
+
+
+def _with_readings(dataset: Dataset, options: DataConfig, known: Readings | None) -> Dataset:
+    if options.missing is not None:
+        dataset = dataset.with_tables(lambda table: table.with_missing(options.missing or []))
+    stated = {name: Reading(type_) for name, type_ in (options.columns or {}).items()}
+    tables = dataset.nodes.columns, dataset.entities.columns
+    for name in stated:
+        if known is None and not any(table.find(name) for table in tables):
+            names = dict.fromkeys(name for table in tables for name in table.names)
+            hint = suggestion(name, names) if names else "Give a table as data.nodes"
+            raise InputError(f"data.columns: no node or graph has the column {name!r}. {hint}")
+    saved = {} if known is None else known.columns
+    return dataset.with_tables(lambda table: table.knowing(stated).knowing(saved))
 
 
 def _label_columns(dataset: Dataset, options: DataConfig) -> LabelColumns:

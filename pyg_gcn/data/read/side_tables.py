@@ -10,8 +10,9 @@ import pandas as pd
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset, Nodes
-from pyg_gcn.data.ids import id_order
-from pyg_gcn.data.tables.join import MAX_KEY_CANDIDATES, filled_ids, join, key_column
+from pyg_gcn.data.ids import id_order, integer_keys
+from pyg_gcn.data.tables.join import filled_ids, join, with_key
+from pyg_gcn.data.tables.names import MAX_KEY_COLUMNS
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, listing
 
@@ -27,7 +28,7 @@ def with_node_table(
     prefix: pd.Series | None = None,
 ) -> tuple[Dataset, Ints]:
     """Also returns each node's row in the table. New ids become isolated nodes."""
-    key = key_column(table, options.id)
+    table, key = with_key(table, options.id, dataset.nodes.ids)
     ids = None if prefix is None else prefix + filled_ids(table, key)
     joined = join(dataset.nodes.ids, table, key, notes, ids)
     notes.append(f"node ids come from {key!r}")
@@ -45,6 +46,9 @@ def with_node_table(
         examples = listing(joined.ids[extra[:3]])
         notes.append(f"{len(extra):,} nodes of the node table have no edges: {examples}")
         nodes = _with_isolated(nodes, joined.ids[extra])
+    own_keys = [] if dataset.nodes.keys is None else [pd.Series(dataset.nodes.keys).infer_objects()]
+    if (keys := integer_keys(nodes.ids, *own_keys or [table.frame[key]])) is not None:
+        nodes = replace(nodes, keys=keys)
     rows = np.append(joined.rows, extra)
     nodes = replace(nodes, columns=nodes.columns.beside(joined.table.take(rows)))
     return replace(dataset, nodes=nodes), rows
@@ -69,7 +73,7 @@ def file_stem(name: str) -> str:
 def column_of_graphs(ids: pd.Index, table: Table, skip: Sequence[str] = ()) -> str | None:
     """The first column that lists most of these graphs, by id or file name."""
     skipped = set(map(table.find, skip))
-    for name in table.names[:MAX_KEY_CANDIDATES]:
+    for name in table.names[:MAX_KEY_COLUMNS]:
         text = table.column(name).text
         is_listed = ids.isin(text) | ids.isin(text.map(file_stem))
         if text.is_unique and is_listed.mean() > 0.5 and name not in skipped:

@@ -13,7 +13,13 @@ import pandas as pd
 from pyg_gcn.config.load import is_named_set
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.tables.read import TableLike, format_of, read_table
+from pyg_gcn.data.molecules import SMILES
+from pyg_gcn.data.tables.content import format_of, parts_of
+from pyg_gcn.data.tables.layout import Layout
+from pyg_gcn.data.tables.names import is_position
+from pyg_gcn.data.tables.read import TableLike, read_table
+from pyg_gcn.data.tables.sniff import Clues
+from pyg_gcn.data.tables.spelling import Readings
 from pyg_gcn.data.tables.table import Table
 
 
@@ -39,6 +45,7 @@ class Source:
     shape: Shape = Shape.NODES
     header_names: Sequence[str] = ()  # Columns that the job expects, which betray a header.
     node_table: TableLike | None = None
+    known: Readings = Readings()  # noqa: RUF009
     notes: list[str] = field(default_factory=list)  # What was guessed, merged or left out.
 
     @property
@@ -49,10 +56,12 @@ class Source:
     def path(self) -> Path | None:
         return Path(self.value) if isinstance(self.value, str) and not self.set_name else None
 
-    @property
+    @cached_property
     def suffix(self) -> str | None:
         """In lower case, and without ``.gz``."""
-        return format_of(self.path) if self.path and not self.path.is_dir() else None
+        if self.path is None or (self.path.is_dir() and not parts_of(self.path)):
+            return None
+        return format_of(self.path)
 
     @property
     def is_table(self) -> bool:
@@ -62,8 +71,12 @@ class Source:
     @cached_property
     def table(self) -> Table:
         options = self.options
-        names = [*(options.endpoints or []), *weight_names(options)[:1], *self.header_names]
-        return read_table(self.value, options, self.notes, names, is_pairs=True)
+        weight = None if options.weight == "auto" else options.weight
+        named = filter(None, [*(options.endpoints or []), weight, options.smiles])
+        names = [name for name in named if not is_position(name)]
+        hints = self.header_names if self.shape == Shape.GRAPHS else [SMILES]
+        clues = Clues([*names, *hints], is_pairs=True, needs_names=bool(names))
+        return read_table(self.value, options, Layout.of_source(options, clues), self.notes)
 
 
 class Reader(ABC):

@@ -10,7 +10,7 @@ from pyg_gcn.config.features import FeatureEntry, FeatureKind
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Array
 from pyg_gcn.data.dataset import Dataset, Entities, LabelColumns
-from pyg_gcn.data.read.arrays import from_pairs
+from pyg_gcn.data.read.arrays import from_pairs, note_unused
 from pyg_gcn.data.read.download import download
 from pyg_gcn.data.read.source import Reader, Source
 from pyg_gcn.data.tables.cells import as_text
@@ -78,9 +78,13 @@ class TUReader(Reader):
         features |= _columns(file("node_attributes"), "attribute", len(owners))
         labels = _columns(file("graph_labels"), "label", len(numbers))
         stated = "class" if len(labels) == 1 else None
-        labels = labels or _columns(file("graph_attributes"), "label", len(numbers))
+        name = "graph_attribute" if labels else "label"
+        attributes = _columns(file("graph_attributes"), name, len(numbers))
+        labels = labels or attributes
+        unused = (file(field) for field in ("edge_labels", "edge_attributes"))
+        note_unused((path.name for path in unused if path.exists()), "files", source.notes)
 
-        table = Table.without_columns(len(numbers), origin).with_columns(labels)
+        table = Table.without_columns(len(numbers), origin).with_columns(labels | attributes)
         graphs = Entities(pd.Index(as_text(numbers)), table)
         dataset = replace(dataset, graphs=graphs, labels=LabelColumns(tuple(labels), stated))
         columns = dataset.nodes.columns.with_columns(features)

@@ -35,6 +35,8 @@ def side_by_side(parts: Sequence[Dataset], graphs: Entities) -> Dataset:
     )
     has_unit_weights = all(part.has_unit_weights for part in parts)
     dataset = Dataset(origin, nodes, concatenate(edges), graphs, has_unit_weights=has_unit_weights)
+    readings = (part.weight_reading for part in parts if part.weight_reading.decimal)
+    dataset = replace(dataset, weight_reading=next(readings, parts[0].weight_reading))
     return dataset if nodes.matrix is None else dataset.offering(OWN_MATRIX)
 
 

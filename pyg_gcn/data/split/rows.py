@@ -62,7 +62,7 @@ def _given_parts(
     if options.column:
         return [_by_column(dataset, labels, options.column, notes)]
     if options.scaffold:
-        return [by_scaffold(dataset.entities.columns, labels.known, options)]
+        return [by_scaffold(dataset, labels.known, options)]
     if masks is None or not has_own or asks_for_another:
         return []
     if (masks.sum(axis=1) > 1).any():

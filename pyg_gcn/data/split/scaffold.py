@@ -6,14 +6,15 @@ import pandas as pd
 from pyg_gcn.config.schema import SplitConfig
 from pyg_gcn.data import molecules
 from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.split.split import fractions
-from pyg_gcn.data.tables.table import Table
 
 
-def by_scaffold(table: Table, rows: Ints, options: SplitConfig) -> list[Ints]:
+def by_scaffold(dataset: Dataset, rows: Ints, options: SplitConfig) -> list[Ints]:
     """The largest scaffolds train and the rarest test, as in MoleculeNet."""
     val_share, test_share = fractions(options, val=0.1, test=0.1)
-    smiles = table.column(molecules.SMILES, "split.scaffold").text.iloc[rows]
+    table = dataset.entities.columns
+    smiles = table.column(dataset.smiles or molecules.SMILES, "split.scaffold").text.iloc[rows]
     places = pd.Series(rows).groupby(np.array(molecules.scaffolds(smiles), object)).indices
     groups = [rows[group] for group in places.values()]
     train: list[int] = []

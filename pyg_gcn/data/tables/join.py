@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pyg_gcn.data.arrays import Ints
-from pyg_gcn.data.tables.cells import folded
+from pyg_gcn.data.tables.cells import as_text, folded, plain_ids, without_zeros
+from pyg_gcn.data.tables.names import MAX_KEY_COLUMNS
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, listing
-
-MAX_KEY_CANDIDATES = 50
 
 
 @dataclass(frozen=True)
@@ -31,23 +30,46 @@ class Join:
         return np.flatnonzero(is_unwanted)
 
 
-def filled_ids(table: Table, name: str, purpose: str = "") -> pd.Series:
+def filled_text(table: Table, name: str, purpose: str = "") -> pd.Series:
     column = table.column(name, purpose)
     if (is_empty := column.text == "").any():
         column.fail(is_empty, "where an id should be. Fill it in or remove the row")
     return column.text
 
 
+def filled_ids(table: Table, name: str, purpose: str = "") -> pd.Series:
+    return plain_ids(filled_text(table, name, purpose))
+
+
 def has_row_numbers(table: Table) -> bool:
     """Whether the first column is the one that pandas and R write under an empty name."""
-    return table.has_header and table.names[0] == "0" and "1" not in table.names
+    is_unnamed = table.names[0] == "0" and "1" not in table.names
+    return table.has_header and (is_unnamed or table.names[0] in ("column 0", "Unnamed: 0"))
 
 
-def key_column(table: Table, name: str | None) -> str:
+def with_key(table: Table, name: str | None, wanted: pd.Index) -> tuple[Table, str]:
+    """The column of ids. A DataFrame's index becomes one, where no column holds ``wanted``."""
     if name is not None:
-        return table.column(name, "data.id").name
+        return table, table.column(name, "data.id").name
     usual_names = ["id", "node", "node_id", "name"] if has_row_numbers(table) else ["id"]
-    return next(filter(None, map(table.find, usual_names)), table.names[0])
+    if found := next(filter(None, map(table.find, usual_names)), None):
+        return table, found
+    if table.own_index is not None and _is_keyed_by_index(table, table.own_index, wanted):
+        frame = table.frame.assign(id=table.own_index.to_numpy())
+        return replace(table, frame=frame), "id"
+    return table, table.names[0]
+
+
+def _is_keyed_by_index(table: Table, index: pd.Index, wanted: pd.Index) -> bool:
+    def num_matched(ids: pd.Series) -> int:
+        return int(wanted.isin(ids).sum()) if ids.is_unique else 0
+
+    matched, possible = num_matched(as_text(index)), min(len(wanted), len(table))
+    columns = (table.column(name).text for name in table.names[:MAX_KEY_COLUMNS])
+    if index.equals(pd.RangeIndex(len(table))):  # Any DataFrame has that one, so it must fit well.
+        is_fit = matched == len(wanted)
+        return is_fit and all(2 * num_matched(ids) < possible for ids in columns)
+    return 2 * matched >= possible and matched > num_matched(next(columns))
 
 
 def keyed(table: Table, key: str, ids: pd.Series, notes: list[str]) -> tuple[Table, pd.Index]:
@@ -76,6 +98,9 @@ def match(wanted: pd.Index, found: pd.Index, origin: str, table: Table | None = 
     """Each wanted id's place among the found, or -1. ``table`` may hold a better key."""
     rows = found.get_indexer(wanted)
     matched, possible = int((rows >= 0).sum()), min(len(wanted), len(found))
+    if matched < possible:  # A graph file keeps its ids as they were written.
+        rows = found.get_indexer(plain_ids(wanted))
+        matched = int((rows >= 0).sum())
     if matched == possible:
         return rows
     problem = (
@@ -84,16 +109,20 @@ def match(wanted: pd.Index, found: pd.Index, origin: str, table: Table | None = 
     missing, unwanted = wanted[rows < 0], found[wanted.get_indexer(found) < 0]
     for cause, simplify in (
         ("letter case or Unicode form", folded),
-        ("leading zeros or a trailing .0", _without_zeros),
+        ("leading zeros or a trailing .0", without_zeros),
     ):
         if (is_alike := simplify(missing).isin(simplify(unwanted))).any():
             raise InputError(
                 f"{problem}. Some, such as {missing[is_alike][0]!r}, differ only in {cause}. "
                 "Spell them alike"
             )
+    if len(wanted) == len(found) == matched + 1 and _are_shifted(wanted, found):
+        raise InputError(
+            f"{problem}, as one counts from 0 and the other from 1. Number the nodes alike in both"
+        )
     is_poor = 2 * matched < possible
     if table is not None and (is_poor or 10 * matched < 9 * len(found)):
-        for name in table.names[:MAX_KEY_CANDIDATES]:
+        for name in table.names[:MAX_KEY_COLUMNS]:
             count = int(wanted.isin(table.column(name).text).sum())
             if count > max(matched, len(found) // 2):
                 raise InputError(
@@ -107,5 +136,6 @@ def match(wanted: pd.Index, found: pd.Index, origin: str, table: Table | None = 
     return rows
 
 
-def _without_zeros(ids: pd.Index) -> pd.Index:
-    return ids.str.replace(r"^0+|\.0$", "", regex=True)
+def _are_shifted(first: pd.Index, second: pd.Index) -> bool:
+    numbers = set(as_text(np.arange(len(first) + 1)))
+    return set(first) ^ set(second) == {"0", str(len(first))} and set(first) <= numbers

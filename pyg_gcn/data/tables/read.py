@@ -1,137 +1,141 @@
 """Tables from text files, Parquet, xlsx and DataFrames."""
 
-import gzip
-import io
 from collections.abc import Collection
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from pyg_gcn.config.schema import DataConfig
-from pyg_gcn.data.tables import sniff
-from pyg_gcn.data.tables.cells import Spelling, as_text
-from pyg_gcn.data.tables.table import Table, is_position, with_vectors_spread
-from pyg_gcn.data.tables.text import read_cells
+from pyg_gcn.data.tables import sheet, sniff, text
+from pyg_gcn.data.tables.content import format_of, read_bytes, read_utf8
+from pyg_gcn.data.tables.frames import from_frame, read_parquet
+from pyg_gcn.data.tables.grid import Grid
+from pyg_gcn.data.tables.layout import Layout
+from pyg_gcn.data.tables.names import MAX_KEY_COLUMNS, is_position, simplified
+from pyg_gcn.data.tables.spelling import Spelling
+from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, listing, reading
 
 TableLike: TypeAlias = str | Path | pd.DataFrame
 
-_LAYOUTS = {None: "first sheet", " ": "split at spaces", "\t": "split at tabs"}
+_SPLITS = {None: "a sheet", " ": "split at spaces", "\t": "split at tabs"}
+_USUAL_NAMES = {"id", "graph", "smiles"}
 
 
-def format_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def clues_from(names: Collection[str], ids: Collection[str] = ()) -> sniff.Clues:
+    """For a table with a row per id, of which a job may ask for these columns."""
+    names = [name for name in names if not is_position(name)]
+    return sniff.Clues(names, ids, needs_names=bool(set(names) - _USUAL_NAMES))
 
 
-def read_bytes(path: Path) -> bytes:
-    content = path.read_bytes()
-    return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
-
-
-def read_table(
+def read_side_table(
     source: TableLike,
     options: DataConfig,
     notes: list[str],
-    names: Collection[str] = (),
+    names: Collection[str],
     ids: Collection[str] = (),
-    *,
-    is_pairs: bool = False,
 ) -> Table:
-    """Reads any table, and adds to ``notes`` what it guessed.
+    """A table other than ``data.source``. A header may hold ``names``, and holds no ``ids``."""
+    layout = Layout.of_side_table(options, clues_from(names, ids))
+    return read_table(source, options, layout, notes)
 
-    ``names`` are columns that a header would hold, and ``ids`` cells that it would not. A table of
-    pairs follows ``data.delimiter`` and ``data.header``, and any other their ``nodes_`` forms.
-    """
+
+def read_table(source: TableLike, options: DataConfig, layout: Layout, notes: list[str]) -> Table:
+    """Reads any table, and adds to ``notes`` what it found out."""
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, "the DataFrame", options)
+        return _checked(from_frame(source, "the DataFrame", options))
     path = Path(source)
-    delimiter = options.delimiter if is_pairs else options.nodes_delimiter
-    has_header = options.header if is_pairs else options.nodes_header
-    names = [name for name in names if not is_position(name)]
     skipped: list[str] = []
     with reading(path, "a table"):
-        content = read_bytes(path)
         if format_of(path) in (".parquet", ".pq"):
-            return _from_frame(pd.read_parquet(io.BytesIO(content)), str(path), options)
+            frame = read_parquet(path if path.is_dir() else pa.BufferReader(read_bytes(path)))
+            return _checked(from_frame(frame, str(path), options))
         if format_of(path) in (".xlsx", ".xlsm"):
-            frame, delimiter = _read_sheet(content, path, options, names, skipped), None
+            grid, delimiter = sheet.read_grid(read_bytes(path), path, layout, skipped), None
         else:
-            frame, delimiter = read_cells(
-                content, path, delimiter, names, skipped, comments=options.comments
-            )
-        del content
-        frame = _trimmed(frame, path)
+            grid, layout = text.read_grid(read_utf8(path, options.encoding), path, layout, skipped)
+            delimiter = layout.delimiter
+    if not len(grid):
+        raise InputError(f"{path} is empty")
 
-    if has_header is None:
-        has_header = sniff.has_header(frame, names, ids, is_pairs=is_pairs)
-    if has_header is None:
-        key = "data.header" if is_pairs else "data.nodes_header"
-        raise InputError(
-            f"{path}, row {frame.index[0]}: cannot tell whether {listing(frame.iloc[0], 4)} are "
-            f"column names or data. Set {key} to true or false"
+    header = layout.names
+    if header is None and _has_header(grid, path, layout):
+        header, grid = grid.row(0), grid.from_row(1)
+        grid = grid.without_rows(grid.rows_equal_to(header))  # Of files joined end to end.
+        if layout.has_short_header and header[0] and not header[-1] and len(grid):
+            header = _aligned(header, grid, path)
+    if not len(grid):
+        raise InputError(f"{path} has no rows of data")
+    names = _names(header or [""] * len(grid.columns), path, is_pairs=layout.clues.is_pairs)
+    split = _SPLITS.get(delimiter, f"split at {delimiter!r}")
+    notes += [f"{path.name}: {split}, {'a' if header else 'no'} header", *skipped]
+    spelling = Spelling.of(options, prefers_comma=delimiter == ";")
+    frame = grid.frame(names, has_points=delimiter != ";" and options.decimal != ",")
+    return Table(frame, str(path), spelling, has_header=header is not None)
+
+
+def _has_header(grid: Grid, path: Path, layout: Layout) -> bool:
+    if layout.header is not None:
+        return layout.header
+    first, body = grid.row(0), grid.from_row(1)
+
+    def recurs() -> bool:
+        """An id may come back in any of the first columns, and other cells in their own."""
+        near = range(min(len(first), 4)) if layout.clues.is_pairs else range(0)
+        return any(
+            body.holds(column, cell)
+            for position, cell in enumerate(first[:MAX_KEY_COLUMNS])
+            for column in (near if position in near else [position])
+            if cell
         )
-    if has_header:
-        frame = _under_header(frame)
-    else:
-        frame = frame.set_axis([str(i) for i in range(frame.shape[1])], axis=1)
 
-    layout = _LAYOUTS.get(delimiter, f"split at {delimiter!r}")
-    notes += [f"{path.name}: {layout}, {'a' if has_header else 'no'} header", *skipped]
-    spelling = Spelling(options.decimal, options.dayfirst, prefers_comma=delimiter == ";")
-    return _checked(Table(frame, str(path), spelling, has_header))
+    found = sniff.has_header(first, body.sample(0, 2 * sniff.SAMPLE_ROWS), layout.clues, recurs)
+    if found is None:
+        raise InputError(
+            f"{path}, row {grid.numbers[0]}: cannot tell whether {listing(first, 4)} are column "
+            f"names or data. Set {layout.key('header')} to true or false"
+        )
+    return found
 
 
-def _under_header(frame: pd.DataFrame) -> pd.DataFrame:
-    header, body = frame.iloc[0], frame.iloc[1:]
-    # Files that were joined end to end repeat their header.
-    repeats = body[body.iloc[:, 0] == header.iloc[0]]
-    if len(repeats):
-        body = body.drop(index=repeats.index[(repeats == header).all(axis=1)])
-    return body.set_axis([name or str(i) for i, name in enumerate(header)], axis=1)
+def _aligned(header: sniff.Row, body: Grid, path: Path) -> sniff.Row:
+    """A header that is one name short. R leaves out that of the row names, which come first."""
+    first = body.text(0)
+    if not first.is_unique or simplified(header[0]) == "id":
+        return header
+    cells = first.iloc[: len(header)].tolist()
+    counts = [[str(start + i) for i in range(len(cells))] for start in (0, 1)]
+    if cells in (*counts, list(header[:-1])):
+        return ["", *header[:-1]]
+    raise InputError(
+        f"{path}: its header has one name fewer than its rows have cells. Name the first or the "
+        "last column, or remove the header and set data.header=false"
+    )
+
+
+def _names(header: sniff.Row, path: Path, *, is_pairs: bool) -> list[str]:
+    """A column without a name gets its position."""
+    taken = set(header)
+    names = []
+    for position, name in enumerate(header):
+        names.append(name or (f"column {position}" if str(position) in taken else str(position)))
+    if is_pairs and names[1:2] == names[:1]:  # As in `node_id node_id`.
+        names[1] += " 2"
+    _check_unique(pd.Index(names), str(path))
+    return names
+
+
+def _check_unique(names: pd.Index, origin: str) -> None:
+    if not names.is_unique:
+        raise InputError(
+            f"{origin} has two columns named {names[names.duplicated()][0]!r}. Rename one"
+        )
 
 
 def _checked(table: Table) -> Table:
     if table.frame.empty:
         raise InputError(f"{table.origin} has no rows of data")
-    if not table.frame.columns.is_unique:
-        twice = table.frame.columns[table.frame.columns.duplicated()][0]
-        raise InputError(f"{table.origin} has two columns named {twice!r}. Rename one")
+    _check_unique(table.frame.columns, table.origin)
     return table
-
-
-def _from_frame(frame: pd.DataFrame, origin: str, options: DataConfig) -> Table:
-    if frame.index.name is not None or frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index(drop=frame.index.name in frame.columns)
-    frame = frame.rename(columns=lambda name: str(name).strip())
-    # The first column and the usual names of ids may hold tuples that are not vectors.
-    id_columns = {*frame.columns[:1], *(options.endpoints or []), "id", "source", "target"}
-    if options.id:
-        id_columns.add(options.id)
-    frame = with_vectors_spread(frame, id_columns)
-    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).dropna(how="all")
-    return _checked(Table(frame, origin, Spelling(options.decimal, options.dayfirst)))
-
-
-def _trimmed(frame: pd.DataFrame, origin: Path) -> pd.DataFrame:
-    """Without empty rows and columns."""
-    filled = frame != ""
-    if not filled.all(axis=None):
-        frame = frame.loc[filled.any(axis=1), filled.any(axis=0)]
-    if frame.empty:
-        raise InputError(f"{origin} is empty")
-    return frame
-
-
-def _read_sheet(
-    content: bytes, path: Path, options: DataConfig, names: Collection[str], notes: list[str]
-) -> pd.DataFrame:
-    cells = pd.read_excel(io.BytesIO(content), header=None, dtype=object, na_filter=False)
-    frame = _trimmed(cells.apply(as_text).set_axis(cells.index + 1), path)
-    if options.comments:
-        is_comment = frame.iloc[:, 0].str.match("[#%]") & (frame.iloc[:, 1:] == "").all(axis=1)
-        frame = frame[~is_comment]
-    titles, _ = sniff.first_table_row(frame.head(sniff.SAMPLE_ROWS).to_numpy().tolist(), names)
-    if titles:
-        notes.append(f"{path.name}: skipped {titles} title rows")
-    return frame.iloc[titles:]

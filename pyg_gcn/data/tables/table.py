@@ -1,9 +1,8 @@
 """A table whose columns are found by name and parsed on demand."""
 
-import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +10,12 @@ import pandas as pd
 
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Array, Ints
-from pyg_gcn.data.tables.cells import Column, Spelling
-from pyg_gcn.data.tables.sniff import simplified
+from pyg_gcn.data.tables.column import Column
+from pyg_gcn.data.tables.names import is_position, simplified
+from pyg_gcn.data.tables.spelling import Reading, Spelling
 from pyg_gcn.errors import InputError, suggestion
 
-
-def is_position(name: str) -> bool:
-    return bool(re.fullmatch(r"-?\d+", name))
+_UNKNOWN = Reading()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +25,8 @@ class Table:
     spelling: Spelling = Spelling()  # noqa: RUF009
     has_header: bool = True
     key: str | None = None  # The column of ids.
+    own_index: pd.Index | None = None  # A DataFrame's unnamed index of integers, which may be ids.
+    readings: Mapping[str, Reading] = field(default_factory=dict)  # What is known, by column.
 
     @classmethod
     def without_columns(cls, count: int, origin: str) -> "Table":
@@ -38,15 +38,18 @@ class Table:
     ) -> "Table":
         """A row for each dict of attributes."""
         frame = pd.DataFrame(list(records), index=pd.RangeIndex(1, len(records) + 1))
-        spelling = Spelling(options.decimal, options.dayfirst)
-        return cls(with_vectors_spread(frame.rename(columns=str)), origin, spelling)
+        return cls(with_vectors_spread(frame.rename(columns=str)), origin, Spelling.of(options))
 
     def __len__(self) -> int:
         return len(self.frame)
 
     @cached_property
     def names(self) -> list[str]:
-        return list(self.frame.columns)
+        return self.frame.columns.tolist()
+
+    @cached_property
+    def _exact_names(self) -> set[str]:
+        return set(self.names)
 
     @cached_property
     def _by_simplified_name(self) -> dict[str, list[str]]:
@@ -62,7 +65,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column with this name, in any letter case, or at this position."""
-        if name in self.frame.columns:
+        if name in self._exact_names:
             return name
         if is_position(name):
             is_inside = -len(self.names) <= int(name) < len(self.names)
@@ -78,14 +81,26 @@ class Table:
             reason = f" ({purpose})" if purpose else ""
             raise InputError(f"{self.origin} has no column {name!r}{reason}. {hint}")
         if found not in self._parsed:
-            self._parsed[found] = Column(self.frame[found], found, self.origin, self.spelling)
+            known = self.readings.get(found, _UNKNOWN)
+            self._parsed[found] = Column(
+                self.frame[found], found, self.origin, self.spelling, known
+            )
         return self._parsed[found]
+
+    def knowing(self, readings: Mapping[str, Reading]) -> "Table":
+        """With the readings of those of these columns that it has."""
+        own = {self.find(name): reading for name, reading in readings.items()}
+        found = {name: reading for name, reading in own.items() if name is not None}
+        return replace(self, readings={**self.readings, **found}) if found else self
+
+    def with_missing(self, words: Sequence[str]) -> "Table":
+        return replace(self, spelling=replace(self.spelling, missing=tuple(words)))
 
     def take(self, rows: Ints) -> "Table":
         """These rows, with an empty one for each -1."""
         frame = self.frame.reset_index(drop=True).reindex(rows)
         frame.index = np.append(self.frame.index, 0)[rows]
-        return replace(self, frame=frame)
+        return replace(self, frame=frame, own_index=None)
 
     def without(self, *names: str) -> "Table":
         return replace(self, frame=self.frame.drop(columns=list(names)))
@@ -100,15 +115,20 @@ class Table:
 
 
 def with_vectors_spread(frame: pd.DataFrame, skip: Collection[str] = ()) -> pd.DataFrame:
-    """A column of lists or arrays becomes ``name[0]``, ``name[1]`` and so on."""
+    """A column of lists or arrays of numbers becomes ``name[0]``, ``name[1]`` and so on."""
     for name in frame.columns[frame.dtypes == np.dtype(object)].difference(list(skip)):
         cells = frame[[name]].iloc[:, 0].reset_index(drop=True).dropna()
         is_vectors = all(isinstance(cell, (list, tuple)) or np.ndim(cell) == 1 for cell in cells)
         if cells.empty or not is_vectors:
             continue
         vectors = [cell.tolist() if hasattr(cell, "tolist") else list(cell) for cell in cells]
-        parts = pd.DataFrame(vectors, cells.index).reindex(range(len(frame))).set_axis(frame.index)
+        width = max(map(len, vectors))
+        padded = [vector + [np.nan] * (width - len(vector)) for vector in vectors]
+        parts = pd.DataFrame(padded, cells.index).reindex(range(len(frame))).set_axis(frame.index)
         if all(dtype.kind in "iufb" for dtype in parts.dtypes):
             parts = parts.add_prefix(f"{name}[").add_suffix("]")
             frame = pd.concat([frame.drop(columns=name), parts], axis=1)
+        else:  # Tags. Parquet gives arrays, whose text has no commas.
+            tags = pd.Series(vectors, cells.index, object).reindex(range(len(frame)))
+            frame = frame.assign(**{name: tags.set_axis(frame.index)})
     return frame

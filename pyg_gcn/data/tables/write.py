@@ -68,6 +68,11 @@ def _without_formulas(cells: pd.Series) -> pd.Series:
     return cells.mask(is_formula, "'" + cells) if is_formula.any() else cells
 
 
+def unescaped(cells: pd.Series) -> pd.Series:
+    """Without the apostrophe that a CSV file of ours puts before a formula."""
+    return cells.mask(cells.str.match(f"'{_FORMULA}"), cells.str[1:])
+
+
 def _csv_writer(
     frame: pd.DataFrame, schema: pa.Schema, file: BinaryIO, delimiter: str
 ) -> pyarrow.csv.CSVWriter:

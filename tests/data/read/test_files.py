@@ -13,30 +13,9 @@ import scipy.io
 
 from pyg_gcn import InputError
 from pyg_gcn.data.labels import read_labels
-from pyg_gcn.data.tables.cells import Column, Spelling
-from tests.prepared import dataset_of
-
-
-@pytest.fixture
-def read(tmp_path):
-    def write(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return str(tmp_path / name)
-
-    def read(edges, nodes=None, name="edges.csv", **options):
-        files = {"source": write(name, edges)} | (
-            {} if nodes is None else {"nodes": write("nodes.csv", nodes)}
-        )
-        return dataset_of({"data": files | options})
-
-    return read
-
-
-def edges_of(dataset):
-    edges, ids = dataset.edges, dataset.nodes.ids
-    weights = [None] * len(edges) if edges.weight is None else edges.weight.tolist()
-    return {"-".join(sorted(ids[pair])): w for pair, w in zip(edges.pairs.T, weights, strict=True)}
-
+from pyg_gcn.data.tables.column import Column
+from pyg_gcn.data.tables.spelling import Spelling
+from tests.prepared import dataset_of, edges_of
 
 CLEAN = "source,target,weight\nann,bob,1.5\nbob,cy,2\ncy,ann,0.25\n"
 
@@ -172,13 +151,13 @@ def test_number_spellings(cells):
     ],
 )
 def test_date_spellings(cells):
-    assert column(*cells).days.tolist() == [1, 30]
+    assert column(*cells).required_days().tolist() == [1, 30]
 
 
 def test_unclear_cells_ask():
     with pytest.raises(InputError, match=r"data\.dayfirst"):
         column("01/02/2024").required_days()
-    assert column("01/02/1970", dayfirst=True).days.tolist() == [31]
+    assert column("01/02/1970", dayfirst=True).required_days().tolist() == [31]
     with pytest.raises(InputError, match="found 'forty'"):
         column(*map(str, range(30)), "forty").required_numbers()
 

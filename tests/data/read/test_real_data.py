@@ -2,7 +2,7 @@
 
 import pytest
 
-from pyg_gcn import InputError, train
+from pyg_gcn import InputError, inspect, train
 from tests.pipeline import job
 from tests.prepared import dataset_of
 
@@ -23,6 +23,15 @@ EMAIL = ("email-Eu-core.txt", "email-Eu-core-department-labels.txt", "1", None, 
         ("formats/galFiltered.graphml", 331, 361),
         ("formats/airlines.graphml", 235, 1297),
         ("formats/soc-dolphins.mtx", 62, 159),
+        ("formats/galFiltered.sif", 330, 358),
+        ("formats/sz_adj.csv", 156, 267),
+        ("formats/string_2016.tsv", 12, 19),
+        ("formats/karate.adjlist", 34, 78),
+        ("formats/out1_graph_edges.txt", 183, 277),
+        ("formats/cora.npz", 2708, 5278),
+        ("formats/blogcatalog.mat", 10312, 333983),
+        ("bitcoin_otc/soc-sign-bitcoinotc.csv", 5881, 21492),
+        ("collegemsg/CollegeMsg.txt", 1899, 13838),
         ("gephi/got-edges.csv", 107, 352),
         ("slashdot/soc-Slashdot0902.txt.gz", 82168, 504230),
     ],
@@ -89,3 +98,26 @@ def test_node_sets_train(
     data = {"source": source, "nodes": nodes, "target": target, "features": features, "root": "."}
     found = train(job(tmp_path, data=data, train={"epochs": 2})).metrics["data"]
     assert (found["nodes"], found["edges"], found["classes"]) == counts
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "lines"),
+    [
+        ("formats/cora.npz", {}, ["features: 1,433", "7 classes: 'Case_Based'"]),
+        ("formats/blogcatalog.mat", {}, ["and 31 more, yes or no"]),
+        ("aifb/triples.csv.gz", {"task": "link"}, ["8,285 nodes", "'subject' to 'object'"]),
+        (
+            "formats/string_2016.tsv",
+            {"task": "link", "data": {"weight": "combined_score"}},
+            ["'MAP2K3' - 'MAPK14' (0.999)"],
+        ),
+        (
+            "formats/solubility.test.sdf",
+            {"task": "graph", "data": {"target": "SOL"}, "split": {"scaffold": True}},
+            ["257 graphs", "'SOL', a number"],
+        ),
+    ],
+)
+def test_summaries(real_data, name, options, lines):
+    summary = inspect(options, [f"data.source={real_data / name}"])
+    assert [line for line in lines if line not in summary] == []

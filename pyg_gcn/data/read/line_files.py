@@ -1,0 +1,114 @@
+"""Text whose lines differ in length: adjacency lists, SIF, and networkx's own edge lists."""
+
+import re
+from itertools import zip_longest
+from pathlib import Path
+
+import networkx as nx
+
+from pyg_gcn.config.schema import DataConfig
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.read.networkx_graph import from_graph
+from pyg_gcn.data.read.source import Reader, Source
+from pyg_gcn.data.tables.comments import unclear_mark
+from pyg_gcn.data.tables.content import read_start, read_utf8
+from pyg_gcn.data.tables.text import named_delimiter
+from pyg_gcn.errors import InputError, reading
+
+_NO_COMMENTS = "\n"  # networkx would cut a line at a # anywhere, as in the name C#.
+_COMMENT = re.compile(r"#+(\s|$)")
+_EDGE_WITH_ATTRIBUTES = re.compile(rb"^[^#\s]\S*[ \t]\S+[ \t]\{('.*)?\}\r?$", re.MULTILINE)
+
+
+def _lines(source: Source, kind: str) -> list[str]:
+    path, options = Path(source.value), source.options
+    with reading(path, kind):
+        lines = read_utf8(path, options.encoding).decode().split("\n")
+    filled = [line.strip() for line in lines if line.strip()]
+    if not options.comments:
+        return filled
+    cells = (re.split(r"[\s,;]+", line) for line in filled if not _COMMENT.match(line))
+    neighbours = {cell for _, *others in cells for cell in others} if _has_marks(filled) else set()
+    kept = []
+    for line, following in zip_longest(filled, filled[1:], fillvalue=""):
+        node = re.split(r"[\s,;]", line, maxsplit=1)[0]
+        if line[0] != "#" or node in neighbours:
+            kept.append(line)
+        elif not (_COMMENT.match(line) or (_COMMENT.match(following) and not kept)):
+            raise unclear_mark(str(path), node)
+    if len(kept) < len(filled):
+        source.notes.append(f"{path.name}: skipped {len(filled) - len(kept)} comment lines")
+    return kept
+
+
+def _has_marks(lines: list[str]) -> bool:
+    return any(line[0] == "#" and not _COMMENT.match(line) for line in lines)
+
+
+def _delimiter(lines: list[str], options: DataConfig, marks: str) -> str | None:
+    """``None`` stands for any run of spaces."""
+    if options.delimiter:
+        return named_delimiter(options.delimiter).strip(" ") or None
+    return next((mark for mark in marks if any(mark in line for line in lines)), None)
+
+
+class AdjacencyListReader(Reader):
+    """A node, then its neighbours."""
+
+    def matches(self, source: Source) -> bool:
+        if source.options.layout is None:
+            return source.suffix == ".adjlist"
+        return source.is_table and source.options.layout == "adjacency_list"
+
+    def read(self, source: Source, options: DataConfig) -> Dataset:
+        if source.path is None:
+            raise InputError("data.layout=adjacency_list is for text files, and not a DataFrame")
+        lines = _lines(source, "an adjacency list")[1 if options.header else 0 :]
+        mark = _delimiter(lines, options, "\t,;")
+        if all(re.match(r"[^\s,;]+:(\s|$)", line) for line in lines):  # As in `ann: bob, cy`.
+            lines = [re.sub(r":(\s|$)", mark or " ", line, count=1) for line in lines]
+        rows = ("\t".join(filter(None, map(str.strip, line.split(mark)))) for line in lines)
+        graph = nx.parse_adjlist(filter(None, rows), _NO_COMMENTS, "\t", nx.DiGraph)
+        source.notes.append("read as an adjacency list")
+        return from_graph(graph, options, source.value, source.notes)
+
+
+class SifReader(Reader):
+    """Cytoscape's: a node, a relation and one or more nodes, or a node alone."""
+
+    def matches(self, source: Source) -> bool:
+        return source.suffix == ".sif" and source.options.layout is None
+
+    def read(self, source: Source, options: DataConfig) -> Dataset:
+        lines, graph = _lines(source, "SIF"), nx.MultiDiGraph()
+        mark = _delimiter(lines, options, "\t")
+        for line in lines:
+            node, *rest = filter(None, map(str.strip, line.split(mark)))
+            if len(rest) == 1:
+                raise InputError(
+                    f"{source.path}: the line {line[:60]!r} lacks a relation or a node. For pairs "
+                    "of nodes, set data.layout=edges"
+                )
+            graph.add_node(node)
+            graph.add_edges_from((node, other, {"relation": rest[0]}) for other in rest[1:])
+        return from_graph(graph, options, source.value, source.notes)
+
+
+class AttributeListReader(Reader):
+    """As ``nx.write_edgelist`` saves edges: ``ann bob {'weight': 2}``."""
+
+    def matches(self, source: Source) -> bool:
+        if source.path is None or not source.path.is_file() or source.options.endpoints:
+            return False
+        with reading(source.path, "a table"):
+            start = read_start(source.path)
+        first = re.search(rb"^[^#\s]", start, re.MULTILINE)
+        return first is not None and bool(_EDGE_WITH_ATTRIBUTES.match(start, first.start()))
+
+    def read(self, source: Source, options: DataConfig) -> Dataset:
+        lines = _lines(source, "an edge list")
+        with reading(source.value, "an edge list of networkx"):  # It evaluates only literals.
+            graph = nx.parse_edgelist(lines, _NO_COMMENTS, create_using=nx.MultiDiGraph)
+        if graph.number_of_edges() < len(lines):
+            raise InputError(f"{source.path} has a line with one node, but an edge needs two")
+        return from_graph(graph, options, source.value, source.notes)

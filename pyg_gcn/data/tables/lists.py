@@ -1,0 +1,89 @@
+"""Cells that hold several things: numbers, tags or words."""
+
+import numpy as np
+import pandas as pd
+
+from pyg_gcn.data.arrays import Bools
+from pyg_gcn.data.tables.cells import as_text
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_BETWEEN_NUMBERS = r"[,;|\s]+"
+_BRACKETED = r"(?s)\[.*\]"
+_MIN_TEXTS = 50
+_MIN_WORDS_PER_TEXT = 3
+
+
+def _unbracketed(cells: pd.Series) -> pd.Series:
+    return cells.str.replace(r"^[\[({]\s*|\s*[\])}]$", "", regex=True)
+
+
+def _parts(cells: pd.Series, pattern: str) -> pd.Series:
+    """A row for each part, under its cell's position."""
+    split = _unbracketed(cells).reset_index(drop=True).str.split(pattern, regex=True)
+    parts = as_text(split.explode())
+    return parts[parts != ""]
+
+
+def holds_numbers(words: pd.Series) -> Bools:
+    pattern = rf"{_NUMBER}(?:{_BETWEEN_NUMBERS}{_NUMBER})*"
+    return _unbracketed(words).str.fullmatch(pattern).to_numpy(bool)
+
+
+def lengths(words: pd.Series) -> pd.Series:
+    """Of words that hold numbers."""
+    return 1 + _unbracketed(words).str.count(_BETWEEN_NUMBERS)
+
+
+def vectors(words: pd.Series) -> np.ndarray:
+    """Of words that each hold as many numbers."""
+    numbers = _unbracketed(words).str.replace(_BETWEEN_NUMBERS, " ", regex=True)
+    return np.array([word.split() for word in numbers], np.float64)
+
+
+def are_vectors(words: pd.Series) -> bool:
+    if words.str.contains("|", regex=False).any() or not holds_numbers(words).all():
+        return False
+    counts = lengths(words)
+    return bool(counts.min() == counts.max() > 1)
+
+
+def separator(words: pd.Series) -> str:
+    """What stands between tags."""
+    for mark in "|;,":
+        if words.str.contains(mark, regex=False).any():
+            return mark
+    is_spaced = words.str.contains(" ").any() and holds_numbers(words).all()
+    return " " if is_spaced else "|"
+
+
+def tags(cells: pd.Series, mark: str) -> pd.Series:
+    """A row for each tag, under its cell's position."""
+    parts = _parts(cells, f"[{mark}]").str.replace(r"^['\"](.*)['\"]$", r"\1", regex=True)
+    return parts[parts != ""]
+
+
+def are_tags(words: pd.Series) -> bool:
+    """Whether cells are lists whose parts come back in other cells."""
+    mark = separator(words)
+    if not words.str.contains(mark, regex=False).any():
+        return False
+    if words.str.fullmatch(_BRACKETED).all():
+        return True
+    if mark in ", ":  # Names and prose have these too, and so has one of the numbers 1,5 and 2.
+        return bool(holds_numbers(words).all() and lengths(words).max() > 2)
+    parts = tags(words, mark)
+    is_brief = parts.str.count(" ").mean() < _MIN_WORDS_PER_TEXT
+    return bool(is_brief and (mark == "|" or parts.duplicated().any()))
+
+
+def are_texts(words: pd.Series, num_cells: int) -> bool:
+    """Whether cells are phrases that seldom repeat."""
+    is_varied = len(words) > max(_MIN_TEXTS, num_cells // 2)
+    return bool(is_varied and 1 + words.str.count(r"\s+").mean() >= _MIN_WORDS_PER_TEXT)
+
+
+def words_of(cells: pd.Series) -> pd.Series:
+    """A row for each word, under its cell's position."""
+    return as_text(
+        cells.reset_index(drop=True).astype(object).str.findall(r"\w+").explode().dropna()
+    )

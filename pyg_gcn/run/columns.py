@@ -1,0 +1,41 @@
+"""What a saved model remembers of its training data's columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode.drift import Profile, profiles_of
+from pyg_gcn.data.encode.encoder import Encoder, node_column
+from pyg_gcn.data.labels import Labels
+from pyg_gcn.data.tables.spelling import Reading, Readings
+from pyg_gcn.training.tensor_file import Json
+
+
+@dataclass(frozen=True)
+class SavedColumns:
+    readings: Readings
+    profiles: dict[str, Profile]
+
+    @classmethod
+    def of(cls, encoders: Sequence[Encoder], dataset: Dataset, labels: Labels) -> Self:
+        names = [name for encoder in encoders for name in encoder.columns]
+        readings = {name: node_column(dataset, name)[0].reading for name in names}
+        table = dataset.entities.columns
+        if not labels.classes:  # Those are only ever text.
+            targets = filter(table.find, dataset.labels.names)
+            readings |= {name: table.column(name).reading for name in targets}
+        return cls(Readings(readings, dataset.weight_reading), profiles_of(encoders, dataset))
+
+    @classmethod
+    def unrecorded(cls, encoders: Sequence[Encoder], targets: Sequence[str]) -> Self:
+        """For a model saved without them, when 20% was 20 and NULL could be a category."""
+        reading = Reading(percent=1, has_gap_words=False)
+        names = [*targets, *(name for encoder in encoders for name in encoder.columns)]
+        return cls(Readings(dict.fromkeys(names, reading), reading), profiles={})
+
+    @classmethod
+    def from_json(cls, record: Json) -> Self:
+        columns = {name: Reading(**state) for name, state in record["readings"]["columns"].items()}
+        profiles = {name: Profile(**state) for name, state in record["profiles"].items()}
+        return cls(Readings(columns, Reading(**record["readings"]["weight"])), profiles)

@@ -6,7 +6,7 @@ from typing import Self
 
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.drift import Profile, profiles_of
-from pyg_gcn.data.encode.encoder import Encoder, node_column
+from pyg_gcn.data.encode.encoder import ColumnEncoder, Encoder, node_column
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.data.tables.spelling import Reading, Readings
 from pyg_gcn.training.tensor_file import Json
@@ -19,7 +19,7 @@ class SavedColumns:
 
     @classmethod
     def of(cls, encoders: Sequence[Encoder], dataset: Dataset, labels: Labels) -> Self:
-        names = [name for encoder in encoders for name in encoder.columns]
+        names = [encoder.column for encoder in encoders if isinstance(encoder, ColumnEncoder)]
         readings = {name: node_column(dataset, name)[0].reading for name in names}
         table = dataset.entities.columns
         if not labels.classes:  # Those are only ever text.

@@ -94,6 +94,15 @@ def convert(settings: Settings) -> None:
         times(theirs / ours),
     )
 
+    random, wide = np.random.default_rng(0), settings.folder / "wide.csv"
+    write_table(pd.DataFrame(graphs.random_pairs(1000, 4000).T, columns=["source", "target"]), path)
+    table = pd.DataFrame(random.normal(size=(1000, 10_000)).round(4)).add_prefix("f")
+    write_table(table.assign(team=random.choice(list("abc"), 1000)).rename_axis("id"), wide)
+    job = {"data": {"source": path, "nodes": wide, "target": "team", "features": "all"}}
+    ours, theirs = timed(lambda: pyg_gcn.inspect(job), 3)[0], timed(lambda: pd.read_csv(wide), 3)[0]
+    name = "`inspect` on 1,000 rows of 10,000 feature columns, beside `read_csv` alone"
+    row(name, ours, theirs, times(theirs / ours))
+
 
 def commands(settings: Settings) -> None:
     header("Whole commands (s)", "Command", "Time")

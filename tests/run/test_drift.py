@@ -58,6 +58,12 @@ def test_ordinary_growth_passes(run):
     assert len(run.predict(few)) == 2
 
 
+def test_a_mostly_zero_column_may_be_all_zeros_and_gaps(tmp_path):
+    run = trained(tmp_path, NODES.assign(age=np.where(NODES.index < 20, 5.5, 0)))
+    later = NODES.assign(age=np.where(NODES.index < 10, np.nan, 0))
+    assert len(run.predict(people_tables(nodes=later))) == 120
+
+
 def test_the_commands_print_each_columns_shares(run, command):
     NODES.assign(city=NODES.city.mask(NODES.index < 12, "Rome")).to_csv("new.csv", index=False)
     printed = command("predict", run.path, "data.nodes=new.csv", "-o", "p.csv")

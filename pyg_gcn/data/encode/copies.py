@@ -3,17 +3,20 @@
 import math
 from collections.abc import Iterable
 from enum import Enum, auto
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from pyg_gcn.config.schema import ColumnType
-from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.arrays import Bools, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode import wide
 from pyg_gcn.data.encode.encoder import node_column
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.data.tables.cells import folded
 from pyg_gcn.data.tables.column import Column
+from pyg_gcn.data.tables.table import Table
 
 _MAX_ROWS = 5000
 _MAX_CHANCE = 0.1  # That any of the columns matches the target so well by accident.
@@ -22,6 +25,37 @@ _MAX_CHANCE = 0.1  # That any of the columns matches the target so well by accid
 class Likeness(Enum):
     COPY = auto()  # The same cells, but for letter case and gaps.
     RECODED = auto()  # Other cells, one for one.
+
+
+class _Screen:
+    """Clears most columns in one pass, by comparing rows that are next in order of ``y``."""
+
+    def __init__(self, y: Floats, *, is_ordered: bool) -> None:
+        self.y, self.is_ordered = y, is_ordered
+        order = np.argsort(y)
+        steps = np.diff(y[order])
+        is_telling = steps > 0 if is_ordered else steps == 0
+        self.earlier, self.later = order[:-1][is_telling], order[1:][is_telling]
+
+    def lets_through(self, values: Floats) -> Bools:
+        """For a column, or for each of several."""
+        earlier, later = values[self.earlier], values[self.later]
+        rises, falls = (earlier < later).any(axis=0), (earlier > later).any(axis=0)
+        return ~np.asarray(rises & falls if self.is_ordered else rises | falls)
+
+
+def _suspects(table: Table, names: list[str], rows: Ints, screens: list[_Screen]) -> list[str]:
+    """Without the columns of a wide table that the screens clear."""
+    plain = wide.plain_columns(table, names)
+    if not plain:
+        return names
+    values, is_suspect = table.numbers(plain), np.zeros(len(plain), bool)
+    for chunk in wide.chunks(len(plain), len(rows)):
+        block = values[:, chunk][rows]
+        for screen in screens:
+            is_suspect[chunk] |= screen.lets_through(block)
+    cleared = set(compress(plain, ~is_suspect))
+    return [name for name in names if name not in cleared]
 
 
 def find_copies(
@@ -34,11 +68,13 @@ def find_copies(
     table = dataset.entities.columns
     targets = [table.column(name) for name in dataset.labels.names if table.find(name)]
     log_limit = math.log(_MAX_CHANCE / (len(names) * labels.values.shape[1]))
+    screens = [_Screen(y, is_ordered=labels.is_ordered) for y in labels.values.T]
     found = {}
-    for name in names:
+    for name in _suspects(dataset.nodes.columns, names, nodes, screens):
         column, own_rows = node_column(dataset, name)
         values = column.values[own_rows[nodes]]
-        chance = min(_log_chance(values, y, labels) for y in labels.values.T)
+        suspects = (screen.y for screen in screens if screen.lets_through(values))
+        chance = min((_log_chance(values, y, labels) for y in suspects), default=math.inf)
         if (
             chance > 0 and column.type != ColumnType.TAGS
         ):  # Each tag is a target, and no cell is one tag.

@@ -8,10 +8,11 @@ import numpy as np
 
 from pyg_gcn.data.arrays import Bools
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.encode.encoder import ColumnEncoder, Encoder, Finding, Survey, node_column
+from pyg_gcn.data.encode.encoder import Encoder, Finding, Survey
 
 _OTHER_UNIT = 5  # Amounts this many times beyond the usual sizes are in another unit.
-_MAX_CHANCE = 0.01
+_MIN_CELLS = 3
+_MAX_CHANCE = 0.01  # That so few of training's rows would be usual.
 _SHOWN_COLUMNS = 40
 
 
@@ -21,54 +22,50 @@ class Profile:
 
     bounds: list[float] | None  # The lowest and the highest amount.
     sizes: list[float] | None  # The first and last decile of the amounts' sizes, zeros aside.
-    num_usual: int = 0
-    num_unusual: int = 0
+    tallies: list[list[int]]  # For each of `_tests`, the cells that passed it, and all its cells.
 
     @classmethod
     def of(cls, survey: Survey) -> Self:
         amounts = np.array([]) if survey.amounts is None else survey.amounts[~survey.is_missing]
-        sizes = np.abs(amounts[amounts != 0])
-        ranges = cls(
-            [float(amounts.min()), float(amounts.max())] if len(amounts) else None,
-            np.quantile(sizes, [0.1, 0.9]).tolist() if len(sizes) and survey.has_unit else None,
-        )
-        return cls(ranges.bounds, ranges.sizes, *ranges._counts(survey))
+        bounds = [float(amounts.min()), float(amounts.max())] if len(amounts) else None
+        nonzero, sizes = np.abs(amounts[amounts != 0]), None
+        if len(nonzero) and survey.has_unit:
+            sizes = np.quantile(nonzero, [0.1, 0.9]).tolist()
+        tests = cls(bounds, sizes, [])._tests(survey)
+        return cls(bounds, sizes, [[int(is_usual.sum()), len(is_usual)] for is_usual in tests])
 
     def is_outside(self, survey: Survey) -> Bools:
         if survey.amounts is None or self.bounds is None:
             return np.zeros_like(survey.is_missing)
         return (survey.amounts < self.bounds[0]) | (survey.amounts > self.bounds[1])
 
-    def _counts(self, survey: Survey) -> tuple[int, int]:
-        """Of the cells like most of training's, and of the others."""
-        is_unusual = survey.is_missing | survey.is_unseen
+    def _tests(self, survey: Survey) -> list[Bools]:
+        """Which cells have a known value, and which amounts are of the usual size."""
+        is_known = ~(survey.is_missing | survey.is_unseen)
         if survey.amounts is None or self.sizes is None:
-            return int((~is_unusual).sum()), int(is_unusual.sum())
-        size = np.abs(survey.amounts)
-        is_unusual |= (size < self.sizes[0] / _OTHER_UNIT) | (size > self.sizes[1] * _OTHER_UNIT)
-        tells = (size != 0) | self.is_outside(survey)  # Zero is the same in any unit.
-        return int((tells & ~is_unusual).sum()), int((tells & is_unusual).sum())
+            return [is_known]
+        tells = is_known & ((survey.amounts != 0) | self.is_outside(survey))  # 0 has no unit.
+        size, (small, large) = np.abs(survey.amounts[tells]), self.sizes
+        return [is_known, (size >= small / _OTHER_UNIT) & (size <= large * _OTHER_UNIT)]
 
     def has_changed(self, survey: Survey) -> bool:
-        """Whether most of the usual cells are gone. Growth only adds other cells to them."""
-        if survey.is_respelled:
-            return True
-        num_usual, num_unusual = self._counts(survey)
-        count, trained = num_usual + num_unusual, self.num_usual + self.num_unusual
-        share = self.num_usual / (trained + 1)
-        if num_usual >= share * min(count, trained) / 2 or num_unusual < 3:
-            return False
-        from scipy.special import bdtr
+        tests = zip(self._tests(survey), self.tallies, strict=True)
+        return survey.is_respelled or any(_has_fallen(new, *old) for new, old in tests)
 
-        return bool(bdtr(num_usual, count, share) < _MAX_CHANCE)
+
+def _has_fallen(is_usual: Bools, num_usual_before: int, count_before: int) -> bool:
+    """Whether most of the usual cells are gone. Growth only adds other cells to them."""
+    num_usual, count = int(is_usual.sum()), len(is_usual)
+    share = num_usual_before / (count_before + 1)
+    if num_usual >= share * min(count, count_before) / 2 or count - num_usual < _MIN_CELLS:
+        return False
+    from scipy.special import bdtr
+
+    return bool(bdtr(num_usual, count, share) < _MAX_CHANCE)
 
 
 def _surveys(encoders: Sequence[Encoder], dataset: Dataset) -> dict[str, Survey]:
-    return {
-        encoder.column: encoder.survey(node_column(dataset, encoder.column)[0])
-        for encoder in encoders
-        if isinstance(encoder, ColumnEncoder)
-    }
+    return {name: s for encoder in encoders for name, s in encoder.surveys(dataset).items()}
 
 
 def profiles_of(encoders: Sequence[Encoder], dataset: Dataset) -> dict[str, Profile]:

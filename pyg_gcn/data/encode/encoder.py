@@ -68,6 +68,10 @@ class Encoder(ABC):
     def bind(self, dataset: Dataset) -> Rows:
         """Does once all that encoding this dataset's nodes has in common."""
 
+    def surveys(self, dataset: Dataset) -> dict[str, Survey]:
+        """By column, what ``drift.py`` compares between training's data and new data."""
+        return {}
+
     def compare(self, dataset: Dataset) -> list[Finding]:
         """For what is not in columns. Raises where the data cannot be served at all."""
         return []
@@ -115,9 +119,11 @@ class ColumnEncoder(Encoder):
         """A row for each cell."""
 
     def survey(self, column: Column) -> Survey:
-        """What ``drift.py`` compares between training's column and a new one."""
         is_missing = (column.filled_text == "").to_numpy(bool)
         return Survey(is_missing, np.zeros_like(is_missing))
+
+    def surveys(self, dataset: Dataset) -> dict[str, Survey]:
+        return {self.column: self.survey(node_column(dataset, self.column)[0])}
 
     @property
     def title(self) -> str:
@@ -142,10 +148,19 @@ def moments(values: Array) -> tuple[Floats, Floats]:
     values = np.asarray(values, np.float64)
     is_filled = np.isfinite(values)
     count = np.maximum(is_filled.sum(axis=0), 1)
-    mean = values.sum(axis=0, where=is_filled) / count
-    spread = np.sqrt(np.square(values - mean).sum(axis=0, where=is_filled) / count)
+    where = True if is_filled.all() else is_filled  # A mask makes a sum several times slower.
+    mean = values.sum(axis=0, where=where) / count
+    spread = np.sqrt(np.square(values - mean).sum(axis=0, where=where) / count)
     is_constant = spread <= 1e-9 * np.abs(mean)
     return mean, np.where(is_constant, np.maximum(np.abs(mean), 1), spread)
+
+
+def moments_or_flags(values: Floats) -> tuple[Floats, Floats]:
+    """As ``moments``, but they leave a column of 0 and 1 as it is."""
+    mean, scale = np.zeros(values.shape[1]), np.ones(values.shape[1])
+    is_amount = ~((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)
+    mean[is_amount], scale[is_amount] = moments(values if is_amount.all() else values[:, is_amount])
+    return mean, scale
 
 
 def standardised(values: Array, mean: Floats | float, scale: Floats | float) -> Floats:

@@ -1,13 +1,14 @@
 """From ``data.features`` to fitted encoders. The target never becomes one."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from pathlib import Path
 
 from pyg_gcn.config.features import FeatureEntry, FeatureKind, parse_features
 from pyg_gcn.config.schema import ColumnType, DataConfig
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset, FeatureMatrix
-from pyg_gcn.data.encode import registry
+from pyg_gcn.data.encode import registry, wide
 from pyg_gcn.data.encode.copies import Likeness, find_copies
 from pyg_gcn.data.encode.encoder import Encoder, check_savable, node_column
 from pyg_gcn.data.encode.features import Features
@@ -84,7 +85,7 @@ class Encoding:
                 encoders.append(encoder)
         # Sorted, so that the order of a table's columns does not matter.
         columns = sorted({*named, *swept_up}, key=lambda name: (len(name), name.lower(), name))
-        encoders += map(self._column_encoder, self._without_copies(columns, set(named)))
+        encoders += self._column_encoders(self._without_copies(columns, set(named)))
         if not any(encoder.width for encoder in encoders):
             causes = "".join(f" ({note})" for note in self.notes[:1])
             raise InputError(
@@ -101,6 +102,8 @@ class Encoding:
     def _holds_ids(self, name: str) -> bool:
         """As categories, they would be saved with the model in clear."""
         nodes = self.dataset.nodes
+        if name in nodes.columns.plain_numbers:
+            return False
         column = nodes.columns.column(name)
         if column.type in (ColumnType.NUMBER, ColumnType.FLAG):
             return False
@@ -138,6 +141,16 @@ class Encoding:
             self._fitted[key] = fit()
             check_savable(self._fitted[key])
         return self._fitted[key]
+
+    def _column_encoders(self, names: list[str]) -> list[Encoder]:
+        table = self.dataset.nodes.columns
+        plain = wide.plain_columns(table, names)
+        together = set(plain)
+        encoders = [self._column_encoder(name) for name in names if name not in together]
+        if plain:
+            fit = partial(wide.WideEncoder.fit, table, plain, self.train)
+            encoders.append(self._once(tuple(plain), fit))
+        return encoders
 
     def _column_encoder(self, name: str) -> Encoder:
         column, rows = node_column(self.dataset, name)

@@ -8,6 +8,7 @@ from pyg_gcn.data.encode.matrix import MatrixEncoder
 from pyg_gcn.data.encode.numbers import DateEncoder, FlagEncoder, NumberEncoder
 from pyg_gcn.data.encode.structure import StructureEncoder
 from pyg_gcn.data.encode.vectors import VectorEncoder
+from pyg_gcn.data.encode.wide import WideEncoder
 
 # The first that matches a column encodes it.
 COLUMN_ENCODERS: list[type[ColumnEncoder]] = [
@@ -27,6 +28,7 @@ def encoder_kinds() -> dict[str, type[Encoder]]:
         IdentityEncoder,
         StructureEncoder,
         MatrixEncoder,
+        WideEncoder,
     ]
     by_name = {encoder.kind: encoder for encoder in kinds}
     assert len(by_name) == len(kinds), "Two encoders have the same `kind`"

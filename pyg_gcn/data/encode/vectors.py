@@ -7,7 +7,7 @@ import numpy as np
 
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.encode.encoder import ColumnEncoder, Survey, moments, standardised
+from pyg_gcn.data.encode.encoder import ColumnEncoder, Survey, moments_or_flags, standardised
 from pyg_gcn.data.tables.column import Column
 
 
@@ -21,10 +21,7 @@ class VectorEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, column: Column, train: Ints) -> Self:
-        values = column.vectors[train]
-        mean, scale = moments(values)
-        is_flag = (np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)
-        return cls(column.name, np.where(is_flag, 0, mean), np.where(is_flag, 1, scale))
+        return cls(column.name, *moments_or_flags(column.vectors[train]))
 
     @property
     def width(self) -> int:

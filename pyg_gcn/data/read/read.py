@@ -37,6 +37,7 @@ def read(
     notes, reader = source.notes, _reader_for(source)
     dataset, table_rows = _read_source(reader, source), None
     notes += _first_edges(dataset)
+    dataset, num_ordered = _in_order(dataset), dataset.num_nodes
     if source.node_table is not None and not reader.reads_node_table:
         if dataset.graphs is not None:
             raise InputError(
@@ -63,8 +64,8 @@ def read(
         dataset = features.with_object(dataset, inputs["features"])
     dataset = _with_readings(dataset, options, known)
 
-    if dataset.graphs is None:
-        dataset = dataset.reordered(dataset.nodes.order())
+    if dataset.num_nodes > num_ordered:
+        dataset = _in_order(dataset)
     dataset = _merged(dataset, notes, directed=options.directed)
     if shape == Shape.EDGES:
         # Edges will be held out, and features made from them are then made again. A model must
@@ -110,6 +111,11 @@ def _read_source(reader: Reader, source: Source) -> Dataset:
     if wants_many and not reader.holds:
         return from_files({Path(name): dataset}, name)
     return dataset
+
+
+def _in_order(dataset: Dataset) -> Dataset:
+    """One graph's nodes by id. Before a table is joined, that spares moving its rows twice."""
+    return dataset.reordered(dataset.nodes.order()) if dataset.graphs is None else dataset
 
 
 def _first_edges(dataset: Dataset) -> list[str]:

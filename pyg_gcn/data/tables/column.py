@@ -20,7 +20,7 @@ from pyg_gcn.errors import InputError
 
 _FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "t"], 1.0)
 _FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n", "f"], 0.0)
-_LARGEST = float(np.finfo(np.float32).max)
+LARGEST = float(np.finfo(np.float32).max)
 _FEW_NUMBERS = 10
 _FEW_CODES = 50
 _SAMPLE_WORDS = 2000
@@ -170,9 +170,9 @@ class Column:
 
     def required_flags(self) -> Floats:
         if self.flags is None:
+            advice = f"If it is a count, train with {self._typed_as(ColumnType.NUMBER)}"
             self._fail_at_distinct(
-                ~self._filled.isin(list(_FLAGS)),
-                f"which is not yes or no. If it is a count, train with {self._typed_as(ColumnType.NUMBER)}",
+                ~self._filled.isin(list(_FLAGS)), f"which is not yes or no. {advice}"
             )
         return self.flags
 
@@ -227,15 +227,14 @@ class Column:
                     "which could have decimals or thousands. Set data.decimal to . or ,",
                 )
             numbers = self._per_cell(parsed.values)
-        if (too_large := np.abs(numbers) > _LARGEST).any():
+        if (too_large := np.abs(numbers) > LARGEST).any():
             self.fail(too_large, "which is not a finite number. Correct it or leave it empty")
         return numbers
 
     def required_numbers(self, advice: str | None = None) -> Floats:
         if self.numbers is None:
-            advice = advice or (
-                f"Correct it, list it in data.missing, or train with {self._typed_as(ColumnType.CATEGORY)}"
-            )
+            as_category = self._typed_as(ColumnType.CATEGORY)
+            advice = advice or f"Correct it, list it in data.missing, or train with {as_category}"
             self._fail_at_distinct(
                 np.isnan(self._numbers.values), f"which is not a number. {advice}"
             )
@@ -279,7 +278,7 @@ class Column:
         if (is_odd := counts != counts.mode()[0]).any():
             self._fail_at_distinct(is_odd, f"where the others hold {counts.mode()[0]} numbers")
         vectors = lists.vectors(words)
-        if (too_large := (np.abs(vectors) > _LARGEST).any(axis=1)).any():
+        if (too_large := (np.abs(vectors) > LARGEST).any(axis=1)).any():
             self._fail_at_distinct(too_large, "which holds a number that is not finite")
         return self._per_cell(vectors)
 

@@ -12,12 +12,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyg_gcn.data.arrays import Array, Bools, Ints
+from pyg_gcn.data.arrays import Bools, Ints
 from pyg_gcn.data.tables.cells import TEXT
 from pyg_gcn.data.tables.names import MAX_KEY_COLUMNS
+from pyg_gcn.data.tables.spelling import Spelling
+from pyg_gcn.data.tables.wide import numeric_columns
 
 _MIN_WIDE_COLUMNS = 200
-_EMPTY, _NO_TEXT = pa.scalar("", pa.large_string()), pa.scalar(None, pa.large_string())
 
 
 def _equal(column: pa.ChunkedArray, cell: str) -> Bools:
@@ -87,40 +88,20 @@ class Grid:
         typed = [grid.typed[position] for position in kept] if grid.typed else ()
         return replace(grid, columns=[grid.columns[position] for position in kept], typed=typed)
 
-    def frame(self, names: list[str], *, has_points: bool) -> pd.DataFrame:
-        """``has_points`` says that a point is known not to stand between thousands."""
-        is_wide = has_points and not self.typed and len(names) >= _MIN_WIDE_COLUMNS
-        others, numbers = {}, {}
-        for position, name in enumerate(names):
-            column = self.columns[position]
-            if self.typed and (values := self.typed[position]) is not None:
-                others[name] = values[self.numbers]
-            elif is_wide and position > 2 and (amounts := _amounts(column)) is not None:
-                numbers[name] = amounts
-            else:
-                others[name] = self.text(position)
+    def frame(self, names: list[str], spelling: Spelling) -> pd.DataFrame:
+        # A wide table's numbers become one block, on which pandas works as on one column.
+        amounts, is_amounts = None, np.zeros(len(names), bool)
+        if len(names) >= _MIN_WIDE_COLUMNS and not self.typed:
+            amounts, is_amounts = numeric_columns(self.columns, spelling)
+        others = {}
+        for position in np.flatnonzero(~is_amounts).tolist():
+            values = self.typed[position] if self.typed else None
+            others[names[position]] = (
+                self.text(position) if values is None else values[self.numbers]
+            )
         frame = pd.DataFrame(others, self.numbers, copy=False)
-        if not numbers:
+        if amounts is None:
             return frame
-        # One block, on which pandas works as quickly as on one column.
-        block = pd.DataFrame(np.stack(list(numbers.values())).T, self.numbers, list(numbers))
-        return pd.concat([frame, block], axis=1)[names]
-
-
-def _amounts(column: pa.ChunkedArray) -> Array | None:
-    """The cells as numbers, where that loses nothing: no leading zero, and no digit."""
-    cells = column.combine_chunks() if column.num_chunks > 1 else column.chunk(0)
-    _, offsets, content = cells.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
-    lengths = bounds[1:] - bounds[:-1]
-    try:
-        filled = cells if lengths.all() else pc.if_else(pc.equal(cells, _EMPTY), _NO_TEXT, cells)
-        amounts = filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
-    if lengths.max() > 1:
-        letters, starts = np.frombuffer(content, np.uint8), bounds[:-1][lengths > 1]
-        is_padded = (letters[starts] == ord("0")) & (letters[starts + 1] != ord("."))
-        if is_padded.any() or (np.abs(amounts) >= 2**53).any():
-            return None
-    return amounts
+        block = pd.DataFrame(amounts.T, self.numbers, pd.Index(names)[is_amounts], copy=False)
+        frame = pd.concat([frame, block], axis=1)
+        return frame if frame.columns.tolist() == names else frame[names]

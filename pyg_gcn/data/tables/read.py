@@ -72,8 +72,7 @@ def read_table(source: TableLike, options: DataConfig, layout: Layout, notes: li
     split = _SPLITS.get(delimiter, f"split at {delimiter!r}")
     notes += [f"{path.name}: {split}, {'a' if header else 'no'} header", *skipped]
     spelling = Spelling.of(options, prefers_comma=delimiter == ";")
-    frame = grid.frame(names, has_points=delimiter != ";" and options.decimal != ",")
-    return Table(frame, str(path), spelling, has_header=header is not None)
+    return Table(grid.frame(names, spelling), str(path), spelling, has_header=header is not None)
 
 
 def _has_header(grid: Grid, path: Path, layout: Layout) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pyg_gcn.config.schema import DataConfig
-from pyg_gcn.data.arrays import Array, Ints
-from pyg_gcn.data.tables.column import Column
+from pyg_gcn.data.arrays import Array, Floats, Ints
+from pyg_gcn.data.tables.column import LARGEST, Column
 from pyg_gcn.data.tables.names import is_position, simplified
 from pyg_gcn.data.tables.spelling import Reading, Spelling
 from pyg_gcn.errors import InputError, suggestion
@@ -87,6 +87,23 @@ class Table:
             )
         return self._parsed[found]
 
+    @cached_property
+    def plain_numbers(self) -> set[str]:
+        """The columns that hold numbers already, and of which the user has said nothing."""
+        if self.spelling.missing:
+            return set()
+        dtypes = zip(self.names, self.frame.dtypes, strict=True)
+        numeric = {name for name, dtype in dtypes if dtype.kind in "iufb"}
+        return numeric - self.readings.keys()
+
+    def numbers(self, names: list[str]) -> Floats:
+        """These columns side by side."""
+        if self.plain_numbers.issuperset(names):
+            values = self.frame[names].to_numpy(np.float64, na_value=np.nan)
+            if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) <= LARGEST:
+                return values
+        return np.stack([self.column(name, "a feature").required_numbers() for name in names]).T
+
     def knowing(self, readings: Mapping[str, Reading]) -> "Table":
         """With the readings of those of these columns that it has."""
         own = {self.find(name): reading for name, reading in readings.items()}
@@ -98,6 +115,8 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         """These rows, with an empty one for each -1."""
+        if np.array_equal(rows, np.arange(len(self))):
+            return replace(self, own_index=None)
         frame = self.frame.reset_index(drop=True).reindex(rows)
         frame.index = np.append(self.frame.index, 0)[rows]
         return replace(self, frame=frame, own_index=None)

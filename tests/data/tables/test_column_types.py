@@ -129,14 +129,37 @@ def test_inspect_shows_the_types():
         assert f"\n  {line}\n" in summary
 
 
-def test_a_wide_table_is_read_as_a_narrow_one_is(read):
+@pytest.mark.parametrize(("delimiter", "decimal"), [(",", "."), (";", ","), (";", ".")])
+def test_a_wide_table_is_read_as_a_narrow_one_is(read, delimiter, decimal):
     kinds = {"code": ["01", "12"], "long": ["9007199254740993", "1"], "gap": ["", "0.50"]}
     kinds |= {"word": ["NA", "3"], "minus": ["-0.5", "0"]}
     narrow = pd.DataFrame({"id": ["a", "b"], "p": 1, "q": 2} | kinds)
     wide = narrow.join(pd.DataFrame(np.eye(2, 300)).add_prefix("f"))
-    tables = [read("a,b", frame.to_csv(index=False)).nodes.columns for frame in (narrow, wide)]
+    texts = [frame.to_csv(index=False, sep=delimiter) for frame in (narrow, wide)]
+    tables = [read("a,b", text.replace(".", decimal)).nodes.columns for text in texts]
+    assert {"gap", "word", "minus", "f299"} <= tables[1].plain_numbers
     assert tables[1].names == list(wide)
     assert tables[1].column("long").text.iloc[0] == "9007199254740993"
     for name in kinds:
         assert tables[0].column(name).type == tables[1].column(name).type
         np.testing.assert_array_equal(*(table.column(name).values for table in tables))
+
+
+def test_a_wide_table_is_encoded_as_a_narrow_one_is(tmp_path, monkeypatch):
+    nodes, random = people()[1][["id", "team"]], np.random.default_rng(0)
+    values = pd.DataFrame(random.normal(3, 2, (120, 210))).add_prefix("f")
+    values = values.assign(f3=values.f3 > 3, f4=values.f4.where(values.f4 > 1))
+    nodes = nodes.join(values).assign(f5=nodes.team.factorize()[0])
+    config = job(tmp_path, data={"target": "team", "features": "all"}, train={"epochs": 1})
+
+    def encoded_columns():
+        features = Prepared.of(config, data=people_tables(nodes=nodes)).features()
+        return len(features.encoders), pd.DataFrame(features.rows(), columns=features.names())
+
+    num_encoders, together = encoded_columns()
+    assert (num_encoders, "f5" in together, "f4 is missing" in together) == (1, False, True)
+    run = load(train(config, data=people_tables(nodes=nodes)).path)
+    with pytest.raises(InputError, match="'f7': 0% unseen, 100% missing"):
+        run.predict(people_tables(nodes=nodes.assign(f7="")))
+    monkeypatch.setattr("pyg_gcn.data.encode.wide._MIN_COLUMNS", 1000)
+    pd.testing.assert_frame_equal(encoded_columns()[1], together, check_like=True)

@@ -29,6 +29,12 @@ def has_fractions(numbers: Array) -> bool:
     return bool((numbers > np.floor(numbers)).any())
 
 
+def distinct(values: Array) -> Array:
+    """Sorted. For many different values, ``np.unique`` takes ten times as long."""
+    values = np.sort(values)
+    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+
+
 def contains(sorted_values: Ints, values: Ints) -> Bools:
     if not len(sorted_values):
         return np.zeros(len(values), bool)

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from pyg_gcn.data.arrays import Hashes, Ints
+from pyg_gcn.data.arrays import Bools, Hashes, Ints, contains, distinct
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import Encoder, Finding, Rows, one_hot
 from pyg_gcn.data.ids import IdHashes
 from pyg_gcn.errors import InputError
 
 _MAX_REMEMBERED_EDGES = 250_000
+_COMPARED_EDGES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class IdentityEncoder(Encoder):
 
     @classmethod
     def of(cls, hashes: IdHashes, sample: Ints, num_edges: int) -> Self:
-        edges = np.unique(hashes.of_pairs(sample[:, sample[0] != sample[1]]))
+        edges = distinct(hashes.of_pairs(sample[:, sample[0] != sample[1]]))
         return cls(hashes.as_rows(), edges, min(1, sample.shape[1] / max(1, num_edges)))
 
     @property
@@ -58,18 +58,22 @@ class IdentityEncoder(Encoder):
         positions = self._positions(dataset)
         return lambda nodes: one_hot(positions[nodes], self.width)
 
+    def _is_related(self, dataset: Dataset, is_known: Bools, step: int) -> bool:
+        pairs = dataset.edges.pairs[:, ::step]
+        pairs = pairs[:, is_known[pairs].all(axis=0) & (pairs[0] != pairs[1])]
+        if not pairs.size or not len(self.edges):
+            return step == 1 and bool(is_known.mean() > 0.5)
+        hashes = distinct(dataset.nodes.hashes.of_pairs(pairs))
+        hits = np.count_nonzero(contains(self.edges, hashes))
+        # A grown graph has most of the old edges, and a part of the graph has mostly old ones.
+        num_links = pairs.shape[1] / (2 if dataset.edges.directed else 1)
+        return bool(2 * hits > min(len(self.edges), self.edge_share * num_links))
+
     def compare(self, dataset: Dataset) -> list[Finding]:
         is_known = self._positions(dataset) >= 0
-        pairs = dataset.edges.pairs
-        pairs = pairs[:, is_known[pairs].all(axis=0) & (pairs[0] != pairs[1])]
-        if pairs.size and len(self.edges):
-            places = pd.Index(self.edges).get_indexer(dataset.nodes.hashes.of_pairs(pairs))
-            hits = np.count_nonzero(np.bincount(places[places >= 0]))
-            # A grown graph has most of the old edges, and a part of the graph has mostly old ones.
-            num_links = pairs.shape[1] / (2 if dataset.edges.directed else 1)
-            is_related = 2 * hits > min(len(self.edges), self.edge_share * num_links)
-        else:
-            is_related = is_known.mean() > 0.5
+        # A sample shows the training graph or a part of it. A much larger graph takes every edge.
+        steps = dict.fromkeys([1 + len(dataset.edges) // _COMPARED_EDGES, 1])
+        is_related = any(self._is_related(dataset, is_known, step) for step in steps)
         if not is_related:
             raise InputError(
                 f"This model knows nodes by their ids, and {dataset.origin} is not its training "

@@ -45,7 +45,7 @@ def _numbered_ends(
 
 def _check_ids(ids: pd.Index, origin: str, notes: list[str]) -> None:
     with_breaks = ids[ids.str.contains("\n", regex=False)]
-    if len(swallowed := with_breaks[with_breaks.str.contains(r"[,;|\t].*\n|\n.*[,;|\t]")]):
+    if len(swallowed := with_breaks[with_breaks.str.contains(r"[,;|\t]")]):
         raise InputError(
             f"{origin}: the id {swallowed[0][:60]!r} holds whole rows, between two stray quotes. "
             "Remove them"

@@ -25,9 +25,7 @@ def blanked(content: bytes, spared: str = "(?!)") -> tuple[bytes, int]:
         return b"\n" if match[1] else match[0]
 
     content, pattern = b"\n" + content, rf"\n *+(?!{spared})((?:[#%]|```).*)".encode()
-    if not re.search(pattern, content):
-        return content[1:], 0
-    if b'"' in content:  # A quoted cell may span lines.
+    if b'"' in content and re.search(pattern, content):  # A quoted cell may span lines.
         pattern += b"|" + _QUOTED_CELL
     return re.sub(pattern, blank, content)[1:], count
 
@@ -39,6 +37,11 @@ def row_pattern(delimiter: str, width: int) -> str:
     cell = rf'(?: *"(?:[^"]|"")*+" *|[^{inside}\n]*+)'
     spaces = " " if delimiter == "\t" else r" \t"
     return rf"[#%]++(?![{spaces}\n]|\Z){cell}(?:{between}{cell}){{{width - 1}}} *(?:\n|\Z)"
+
+
+def has_quoted_mark(content: bytes) -> bool:
+    """Whether a first cell shows by its quotes that it is an id."""
+    return b'"' in content and bool(re.search(rb'\n"[#%]', b"\n" + content))
 
 
 def header_in_comment(
@@ -68,7 +71,8 @@ def without_commented_rows(
     """Settles the marked lines that could be rows. Also returns how many were comments."""
     first = grid.text(0)
     is_marked = first.str.startswith(MARKS).to_numpy(bool, copy=True)
-    if 2 * is_marked.sum() > len(grid) > 4 or _are_names(grid, is_marked, clues):
+    is_usual = 2 * is_marked.sum() > len(grid) > 4
+    if not is_marked.any() or is_usual or _are_names(grid, is_marked, clues):
         return grid, 0
     start = int(is_marked.argmin())
     body = grid.sample(start, sniff.SAMPLE_ROWS)

@@ -64,8 +64,10 @@ def _typed(table: pd.DataFrame, *, for_spreadsheets: bool) -> pd.DataFrame:
 
 
 def _without_formulas(cells: pd.Series) -> pd.Series:
-    is_formula = cells.str.match(_FORMULA, na=False) & ~cells.str.fullmatch(_NUMBER, na=False)
-    return cells.mask(is_formula, "'" + cells) if is_formula.any() else cells
+    is_formula = cells.str.match(_FORMULA, na=False)
+    if not is_formula.any():
+        return cells
+    return cells.mask(is_formula & ~cells.str.fullmatch(_NUMBER, na=False), "'" + cells)
 
 
 def unescaped(cells: pd.Series) -> pd.Series:

@@ -16,15 +16,22 @@ data:
   resolution: 1.0
   features:
   - atom
+  columns: null
+  missing: null
+  smiles: null
   scale: auto
   feature_rows: null
   weight: null
   directed: false
   endpoints: null
+  layout: null
   delimiter: null
   header: null
+  sheet: null
   nodes_delimiter: null
   nodes_header: null
+  nodes_sheet: null
+  encoding: null
   comments: true
   decimal: null
   dayfirst: null

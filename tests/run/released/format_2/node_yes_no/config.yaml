@@ -19,15 +19,22 @@ data:
   - city
   - joined
   - remote
+  columns: null
+  missing: null
+  smiles: null
   scale: auto
   feature_rows: null
   weight: null
   directed: false
   endpoints: null
+  layout: null
   delimiter: null
   header: null
+  sheet: null
   nodes_delimiter: null
   nodes_header: null
+  nodes_sheet: null
+  encoding: null
   comments: true
   decimal: null
   dayfirst: null

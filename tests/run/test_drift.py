@@ -37,6 +37,8 @@ def run(tmp_path_factory):
         ({"city": ""}, "'city': 0% unseen, 100% missing"),
         ({"age": NODES.age.where(NODES.index < 30)}, "'age': 0% unseen, 75% missing"),
         ({"tenure": NODES.tenure * 365}, r"'tenure'.* 91% out of range \(0 to 10 in training\)"),
+        ({"age": -NODES.age}, "'age'.* 100% out of range"),
+        ({"joined": "1970-01-01"}, "'joined'.* 100% out of range"),
         ({"age": NODES.age / 100}, "'age'.* 100% out of range"),
     ],
 )
@@ -96,6 +98,13 @@ def test_the_saved_decimal_mark_and_day_order_settle_new_cells(tmp_path):
     assert_frame_equal(
         run.predict(people_tables(weighted, later)), run.predict(people_tables(plain_edges, plain))
     )
+
+
+def test_tags_may_change_their_separator(tmp_path):
+    nodes = NODES.assign(city=np.resize(["art|golf", "golf", "tea|art"], 120))
+    run = trained(tmp_path, nodes)
+    later = people_tables(nodes=nodes.assign(city=nodes.city.str.replace("|", ", ")))
+    assert_frame_equal(run.predict(later), run.predict())
 
 
 def test_a_percentage_means_the_same_in_a_sheet(tmp_path):

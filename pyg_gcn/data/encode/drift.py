@@ -11,6 +11,7 @@ from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import Encoder, Finding, Survey
 
 _OTHER_UNIT = 5  # Amounts this many times beyond the usual sizes are in another unit.
+_TEN_YEARS = 3652
 _MIN_CELLS = 3
 _MAX_CHANCE = 0.01  # That so few of training's rows would be usual.
 _SHOWN_COLUMNS = 40
@@ -40,13 +41,17 @@ class Profile:
         return (survey.amounts < self.bounds[0]) | (survey.amounts > self.bounds[1])
 
     def _tests(self, survey: Survey) -> list[Bools]:
-        """Which cells have a known value, and which amounts are of the usual size."""
+        """Which cells have a known value, and which amounts are of the usual size and sign."""
         is_known = ~(survey.is_missing | survey.is_unseen)
-        if survey.amounts is None or self.sizes is None:
+        if survey.amounts is None or self.bounds is None:
             return [is_known]
-        tells = is_known & ((survey.amounts != 0) | self.is_outside(survey))  # 0 has no unit.
-        size, (small, large) = np.abs(survey.amounts[tells]), self.sizes
-        return [is_known, (size >= small / _OTHER_UNIT) & (size <= large * _OTHER_UNIT)]
+        (low, high), amounts = self.bounds, survey.amounts
+        if self.sizes is None:  # Time only moves on.
+            return [is_known, amounts[is_known] >= low - max(high - low, _TEN_YEARS)]
+        amounts = amounts[is_known & ((amounts != 0) | self.is_outside(survey))]  # 0 has no unit.
+        size, (small, large) = np.abs(amounts), self.sizes
+        is_usual = (size >= small / _OTHER_UNIT) & (size <= large * _OTHER_UNIT)
+        return [is_known, is_usual & ((amounts >= 0) | (low < 0))]
 
     def has_changed(self, survey: Survey) -> bool:
         tests = zip(self._tests(survey), self.tallies, strict=True)
@@ -90,7 +95,7 @@ def compare(
         has_changed = profile is not None and profile.has_changed(survey)
         if has_changed and survey.is_respelled:
             line += ", as leading zeros were lost or added"
-        elif has_changed and profile and profile.bounds and survey.amounts is not None:
+        elif has_changed and profile and profile.bounds and profile.sizes:
             line += f" ({profile.bounds[0]:g} to {profile.bounds[1]:g} in training)"
         num_marked = sum(int(is_marked.sum()) for is_marked in marks.values())
         ranked.append((has_changed, num_marked, Finding(line, has_changed)))

@@ -6,17 +6,19 @@ import numpy as np
 import pandas as pd
 
 from pyg_gcn.config.schema import ColumnType, DataConfig
-from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset, Nodes
 from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.ids import integer_keys
+from pyg_gcn.data.read.end_ids import check_ids, stands_for_none
 from pyg_gcn.data.read.endpoints import find_endpoints
 from pyg_gcn.data.read.source import Reader, Source, weight_names
 from pyg_gcn.data.tables.cells import plain_ids
 from pyg_gcn.data.tables.column import Column
 from pyg_gcn.data.tables.join import filled_ids, filled_text
+from pyg_gcn.data.tables.spelling import Reading
 from pyg_gcn.data.tables.table import Table
-from pyg_gcn.errors import InputError, listing
+from pyg_gcn.errors import listing
 
 
 def _weight_column(table: Table, source: Source, ends: list[str]) -> Column | None:
@@ -26,6 +28,14 @@ def _weight_column(table: Table, source: Source, ends: list[str]) -> Column | No
     if name is None:
         return None
     return replace(table.column(name, "data.weight"), known=source.known.weight)
+
+
+def _weights(column: Column) -> Floats:
+    advice = "Correct it, or set data.weight=null"
+    weight = column.required_numbers(advice)
+    if (bad := ~(weight >= 0)).any():
+        column.fail(bad, f"but a weight is a number from 0 up. {advice}")
+    return weight
 
 
 def _numbered_ends(
@@ -43,39 +53,29 @@ def _numbered_ends(
     return codes.astype(np.int32).reshape(2, -1), ids
 
 
-def _check_ids(ids: pd.Index, origin: str, notes: list[str]) -> None:
-    with_breaks = ids[ids.str.contains("\n", regex=False)]
-    if len(swallowed := with_breaks[with_breaks.str.contains(r"[,;|\t]")]):
-        raise InputError(
-            f"{origin}: the id {swallowed[0][:60]!r} holds whole rows, between two stray quotes. "
-            "Remove them"
-        )
-    if twins := int(ids.str.lower().duplicated().sum()):
-        notes.append(
-            f"{twins:,} ids differ from another only in letter case, and stay separate nodes"
-        )
-
-
 def from_edge_table(table: Table, source: Source, prefix: pd.Series | None = None) -> Dataset:
     """``prefix`` is put before both ids of each row, to keep several graphs' nodes apart."""
     notes, ends = source.notes, find_endpoints(table, source.options.endpoints)
     notes.append(f"edges run from {ends[0]!r} to {ends[1]!r}")
     pairs, ids = _numbered_ends(table, ends, prefix)
-    _check_ids(ids, table.origin, notes)
-    keys = integer_keys(ids, *(table.frame[name] for name in ends))
-    nodes = Nodes(ids, Table.without_columns(len(ids), table.origin), keys)
-
+    check_ids(ids, pairs, table.origin, notes)
     column = _weight_column(table, source, ends)
     if unused := [name for name in table.names if name not in (*ends, column and column.name)]:
         notes.append(f"unused edge columns: {listing(unused)} (data.weight names a weight)")
-    if column is None:
-        return Dataset(table.origin, nodes, Edges(pairs))
-    weight = column.required_numbers("Correct it, or set data.weight=null")
-    if (bad := ~(weight >= 0)).any():
-        column.fail(bad, "but a weight is a number from 0 up. Correct it, or set data.weight=null")
-    notes.append(f"edge weights come from {column.name!r}")
-    reading = replace(column.known, type=ColumnType.NUMBER, decimal=column.decimal)
-    return Dataset(table.origin, nodes, Edges(pairs, weight), weight_reading=reading)
+    edges, reading = Edges(pairs), Reading()
+    if column is not None:
+        notes.append(f"edge weights come from {column.name!r}")
+        edges = Edges(pairs, _weights(column))
+        reading = replace(column.known, type=ColumnType.NUMBER, decimal=column.decimal)
+
+    if (is_none := stands_for_none(ids, source.options, table.origin)).any():
+        kept = edges.take(~(is_none[pairs[0]] | is_none[pairs[1]]))
+        notes.append(f"{len(edges) - len(kept):,} rows have {listing(ids[is_none])} for an end")
+        places = np.cumsum(~is_none, dtype=np.int32) - 1
+        edges, ids = replace(kept, pairs=places[kept.pairs]), ids[~is_none]
+    keys = integer_keys(ids, *(table.frame[name] for name in ends))
+    nodes = Nodes(ids, Table.without_columns(len(ids), table.origin), keys)
+    return Dataset(table.origin, nodes, edges, weight_reading=reading)
 
 
 class EdgeTableReader(Reader):

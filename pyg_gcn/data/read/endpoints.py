@@ -16,6 +16,7 @@ from pyg_gcn.data.tables.names import MAX_KEY_COLUMNS, named_pairs, simplified
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, listing
 
+_MOMENT = rf"(?:{DATE}|\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?)"
 _SAMPLE_ROWS = 50_000
 _COMPARED_COLUMNS = 8
 _TELLING_COUNT = 10  # Fewer numbers than this are shared by chance.
@@ -50,7 +51,7 @@ class _Candidate:
 
     @cached_property
     def is_dates(self) -> bool:
-        return bool(len(self.values) and self.values.str.lower().str.fullmatch(DATE).all())
+        return bool(len(self.values) and self.values.str.lower().str.fullmatch(_MOMENT).all())
 
     @property
     def is_amounts(self) -> bool:
@@ -65,12 +66,9 @@ class _Candidate:
         return not (self.is_dates or self.is_amounts)
 
     @property
-    def is_serial(self) -> bool:
+    def is_unique(self) -> bool:
         """As row numbers are."""
-        if self.numbers is None or not np.isfinite(self.numbers).all():
-            return False
-        steps = np.diff(self.numbers)
-        return len(steps) > 1 and steps[0] > 0 and bool((steps == steps[0]).all())
+        return len(self.values) == len(self.cells) > 2
 
 
 Pair = tuple[_Candidate, _Candidate]
@@ -97,8 +95,9 @@ def find_endpoints(table: Table, named: tuple[str, str] | None = None) -> list[s
     if named:
         return [table.column(name, "data.endpoints").name for name in named]
     names = table.names[:MAX_KEY_COLUMNS]
+    # Names in a first column without a heading may be those of a matrix's rows.
     if has_row_numbers(table) and len(names) > 2:
-        names = names[1:]
+        names = names[1:] if len(names) == 3 or not _Candidate(names[0], table).is_text else names
     if len(names) < 2:
         raise InputError(
             f"{table.origin} has the one column {listing(names)}, but an edge needs two. "
@@ -116,6 +115,9 @@ def _by_names(columns: list[_Candidate]) -> Pair:
         if found.may_be_times and len(columns) > 3 and 0 not in found.positions and _is_span(pair):
             spans.append(pair)
         elif found.is_plain or len(columns) == 2:
+            leading = columns[0], columns[1]
+            if min(found.positions) > 1 and _shares_text(leading) and not _num_shared(pair):
+                _ask(columns, [leading, pair])
             return pair
         elif all(column.could_be_ids for column in pair):
             pairs.append(pair)
@@ -127,6 +129,8 @@ def _by_names(columns: list[_Candidate]) -> Pair:
     if len(usable) < 2:
         _ask(columns, [(columns[0], columns[1])])
     first_two = usable[0], usable[1]
+    if pairs and pairs[0][0] is usable[1] and _shares_text(first_two):  # name,friend1,friend2
+        _ask_for_layout(table)
     if pairs and (usable[0] in pairs[0] or not _num_shared(first_two)):
         if any(_num_ids(pair) > _num_ids(pairs[0]) for pair in pairs):
             _ask(columns, pairs)
@@ -155,8 +159,7 @@ def _by_values(columns: list[_Candidate], usable: list[_Candidate]) -> Pair:
     """The first two columns that could be ids, unless the values say otherwise."""
     usable = list(dict.fromkeys(usable))
     first_two = first, second = usable[0], usable[1]
-    if not first.table.has_header:
-        _refuse_other_layouts(columns)
+    _refuse_other_layouts(columns)
     if _shares_text(first_two):
         return first_two
     filled = [column for column in usable if not column.has_gaps]
@@ -194,11 +197,24 @@ def _rival(first: _Candidate, second: _Candidate, third: _Candidate) -> Pair | N
             return None
         return (first, third) if len(second.values) < len(first.values) else None
     overlap = _overlap((first, second))
-    if first.is_serial and _overlap((second, third)) > 2 * overlap:
-        is_telling = overlap == 0 or _num_shared((second, third)) >= _TELLING_COUNT
-        return (second, third) if is_telling else None
+    if _overlap((second, third)) > 2 * overlap:  # Before them may stand a row number or a time.
+        is_alike = first.is_unique or _overlap((second, third)) > 0.3 or _is_alike(second, third)
+        is_telling = _num_shared((second, third)) >= _TELLING_COUNT
+        if (is_alike and is_telling) or (first.is_unique and not first.is_text and overlap == 0):
+            return second, third
     is_triples = _overlap((first, third)) > max(0.25, 10 * overlap)
     return (first, third) if is_triples and _num_shared((first, third)) >= _TELLING_COUNT else None
+
+
+def _is_alike(first: _Candidate, second: _Candidate) -> bool:
+    """Whether they spread over the same numbers. A sample of a large graph shares few ids."""
+    if first.numbers is None or second.numbers is None:
+        return False
+    own, other = (
+        np.quantile(np.unique(n), [0.25, 0.5, 0.75], method="lower")
+        for n in (first.numbers, second.numbers)
+    )
+    return bool(np.allclose(own, other, rtol=0.2))
 
 
 def _is_prose(column: _Candidate) -> bool:
@@ -207,28 +223,39 @@ def _is_prose(column: _Candidate) -> bool:
 
 def _refuse_other_layouts(columns: list[_Candidate]) -> None:
     first, second, third = columns[:3]
-    ids = first.values.union(second.values)
+    table, ids = first.table, first.values.union(second.values)
     holds_ids = 2 * third.values.isin(ids).sum() > len(third.values)
     lists_neighbours = holds_ids and (third.has_gaps or third.is_text)
     if len(columns) > 3 and columns[-1].has_gaps and columns[-1].values.isin(ids).all():
         lists_neighbours = True
-    if lists_neighbours and _num_shared((first, second)):
-        raise InputError(
-            f"{first.table.origin}: its rows could each list a node's neighbours. Set data.layout "
-            "to adjacency_list, or set 'data.endpoints=[0,1]' to read an edge from each"
-        )
-    if len(columns) > 4 and not first.is_text and len(ids) <= 2 < len(first.cells):
+    if lists_neighbours and not table.has_header and _num_shared((first, second)):
+        _ask_for_layout(table)
+    if len(columns) < 4 or any(column.is_text for column in columns[1:_COMPARED_COLUMNS]):
+        return
+    if len(table) == 2 and len(columns) > _COMPARED_COLUMNS and not first.is_text:
+        raise InputError(f"{table.origin} has its edges in two long rows. Save one in each row")
+    is_named = first.is_text and len(first.values) == len(first.cells)
+    is_ticked = len(columns) > 4 and len(second.values) <= 2 < len(table)
+    if len(table) > 1 and (is_named or is_ticked):  # A row of values for each node.
         _ask(columns, [(first, second)])
 
 
+def _ask_for_layout(table: Table) -> NoReturn:
+    raise InputError(
+        f"{table.origin}: its rows could each list a node's neighbours. Set data.layout to "
+        "adjacency_list, or set 'data.endpoints=[0,1]' to read an edge from each"
+    )
+
+
 def _ask(columns: list[_Candidate], pairs: list[Pair]) -> NoReturn:
-    shown = [
-        f"{a.name!r} and {b.name!r} ({a.cells.iloc[0][:30]!r}, {b.cells.iloc[0][:30]!r})"
+    choices = [
+        f"'data.endpoints=[{a.name},{b.name}]' if the first runs from {a.cells.iloc[0][:30]!r} to "
+        f"{b.cells.iloc[0][:30]!r}"
         for a, b in pairs[:3]
     ]
-    first, second = pairs[-1]
+    if len(columns) > 3 and not any(column.is_text for column in columns[1:_COMPARED_COLUMNS]):
+        choices.append("data.layout=matrix if each cell is a weight")
     raise InputError(
-        f"{first.table.origin}: cannot tell which columns hold the ends of an edge. They could be "
-        f"{', or '.join(shown)}. Name them, as in 'data.endpoints=[{first.name},{second.name}]'"
-        + ("" if any(c.is_text for c in columns) else ". A square matrix takes data.layout=matrix")
+        f"{columns[0].table.origin}: cannot tell which columns hold the ends of the edges. Set "
+        f"{', or '.join(choices)}, or name two others"
     )

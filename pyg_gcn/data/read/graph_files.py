@@ -66,6 +66,9 @@ def _cytoscape(elements: Document | list[Document], path: Path) -> nx.Graph:
 
 def _node_link(document: Document, path: Path) -> nx.Graph:
     nodes, links = document["nodes"], document["edges"]
+    for link in links:
+        if "source" not in link and {"from", "to"} <= link.keys():  # As vis.js has them.
+            link.update(source=link.pop("from"), target=link.pop("to"))
     ends = {str(link[end]) for link in links for end in ("source", "target")}
     has_ids = all("id" in node for node in nodes)
     if not has_ids:  # As in old D3 files, whose links hold names or positions.

@@ -1,7 +1,8 @@
 """Text whose lines differ in length: adjacency lists, SIF, and networkx's own edge lists."""
 
+import csv
 import re
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import networkx as nx
@@ -10,10 +11,12 @@ from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.read.networkx_graph import from_graph
 from pyg_gcn.data.read.source import Reader, Source
+from pyg_gcn.data.tables import lists
+from pyg_gcn.data.tables.cells import as_text
 from pyg_gcn.data.tables.comments import unclear_mark
 from pyg_gcn.data.tables.content import read_start, read_utf8
 from pyg_gcn.data.tables.text import named_delimiter
-from pyg_gcn.errors import InputError, reading
+from pyg_gcn.errors import InputError, listing, reading
 
 _NO_COMMENTS = "\n"  # networkx would cut a line at a # anywhere, as in the name C#.
 _COMMENT = re.compile(r"#+(\s|$)")
@@ -52,6 +55,20 @@ def _delimiter(lines: list[str], options: DataConfig, marks: str) -> str | None:
     return next((mark for mark in marks if any(mark in line for line in lines)), None)
 
 
+def _neighbour_rows(lines: list[str], options: DataConfig) -> list[list[str]]:
+    mark = _delimiter(lines, options, "\t,;")
+    if all(re.match(r"[^\s,;]+:(\s|$)", line) for line in lines):  # As in `ann: bob, cy`.
+        lines = [re.sub(r":(\s|$)", mark or " ", line, count=1) for line in lines]
+    if mark is None:
+        return [line.split() for line in lines]
+    rows = list(csv.reader(lines, delimiter=mark, skipinitialspace=True))
+    if rows and max(map(len, rows)) == 2:  # The second cell may hold them all.
+        cells = as_text([row[1] if row[1:] else "" for row in rows])
+        neighbours = lists.tags(cells, lists.separator(cells)).groupby(level=0).agg(list)
+        rows = [[row[0], *neighbours.get(i, [])] for i, row in enumerate(rows)]
+    return [kept for row in rows if (kept := list(filter(None, map(str.strip, row))))]
+
+
 class AdjacencyListReader(Reader):
     """A node, then its neighbours."""
 
@@ -63,11 +80,15 @@ class AdjacencyListReader(Reader):
     def read(self, source: Source, options: DataConfig) -> Dataset:
         if source.path is None:
             raise InputError("data.layout=adjacency_list is for text files, and not a DataFrame")
-        lines = _lines(source, "an adjacency list")[1 if options.header else 0 :]
-        mark = _delimiter(lines, options, "\t,;")
-        if all(re.match(r"[^\s,;]+:(\s|$)", line) for line in lines):  # As in `ann: bob, cy`.
-            lines = [re.sub(r":(\s|$)", mark or " ", line, count=1) for line in lines]
-        rows = ("\t".join(filter(None, map(str.strip, line.split(mark)))) for line in lines)
+        with reading(source.path, "an adjacency list"):
+            cells = _neighbour_rows(_lines(source, "an adjacency list"), options)
+        is_alone = len(cells) > 2 and set(cells[0]).isdisjoint(chain.from_iterable(cells[1:]))
+        if options.header is None and source.suffix != ".adjlist" and is_alone and cells[0][1:]:
+            raise InputError(
+                f"{source.path}: cannot tell whether {listing(cells[0], 4)} are column names or "
+                "nodes. Set data.header to true or false"
+            )
+        rows = ("\t".join(row) for row in cells[1 if options.header else 0 :])
         graph = nx.parse_adjlist(filter(None, rows), _NO_COMMENTS, "\t", nx.DiGraph)
         source.notes.append("read as an adjacency list")
         return from_graph(graph, options, source.value, source.notes)
@@ -83,8 +104,8 @@ class SifReader(Reader):
         lines, graph = _lines(source, "SIF"), nx.MultiDiGraph()
         mark = _delimiter(lines, options, "\t")
         for line in lines:
-            node, *rest = filter(None, map(str.strip, line.split(mark)))
-            if len(rest) == 1:
+            node, *rest = [cell.strip() for cell in line.split(mark) if cell.strip()] or [""]
+            if len(rest) == 1 or not node:
                 raise InputError(
                     f"{source.path}: the line {line[:60]!r} lacks a relation or a node. For pairs "
                     "of nodes, set data.layout=edges"

@@ -11,13 +11,13 @@ from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset, Nodes
 from pyg_gcn.data.ids import id_order, integer_keys
+from pyg_gcn.data.tables.cells import TOTALS
 from pyg_gcn.data.tables.join import filled_ids, join, with_key
 from pyg_gcn.data.tables.names import MAX_KEY_COLUMNS
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, listing
 
 GRAPH = "graph"  # The column that says which graph a row belongs to.
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def with_node_table(
@@ -40,7 +40,7 @@ def with_node_table(
     nodes, extra = dataset.nodes, joined.unwanted_rows
     if len(extra):
         last = joined.ids[-1]
-        if extra[-1] == len(joined.ids) - 1 and last.lower() in _TOTALS:
+        if extra[-1] == len(joined.ids) - 1 and last.lower() in TOTALS:
             problem = "which looks like a row of totals. Remove it"
             joined.table.column(key).fail(joined.ids == last, problem)
         examples = listing(joined.ids[extra[:3]])

@@ -19,6 +19,8 @@ _SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!",
 SURE_GAPS = ["", "n/a", "nan", "null", "<na>", "\\n", *_SPREADSHEET_ERRORS]
 # These are gaps among numbers and dates, but in text NA may be Namibia.
 GAPS = [*SURE_GAPS, "na", "none", "-", "?", "nat"]
+_SCIENTIFIC = r"[0-9]\.[0-9]+e\+(?:0[0-9]|1[0-4])"
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def _spelled(value: object) -> str:
@@ -49,6 +51,11 @@ def plain_ids(ids: Texts) -> Texts:
     """With accents composed, and without the ``.0`` of whole numbers that were saved as floats."""
     if ids.str.endswith(".0").any() and ids.str.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.0)?").all():
         return ids.str.removesuffix(".0")
+    # NumPy and MATLAB save even whole numbers as 1.0000000e+00.
+    if ids.str.contains("0e+", regex=False).all() and ids.str.fullmatch(_SCIENTIFIC).all():
+        numbers = ids.astype(np.float64)
+        if (numbers % 1 == 0).all():
+            return numbers.astype(np.int64).astype(str).astype(TEXT)
     return ids.str.normalize("NFC") if ids.str.contains(r"[^\x00-\x7f]").any() else ids
 
 

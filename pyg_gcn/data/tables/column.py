@@ -284,7 +284,7 @@ class Column:
 
     @property
     def _separator(self) -> str:
-        return self.known.separator or lists.separator(self._filled)
+        return lists.separator(self._filled, self.known.separator)
 
     @cached_property
     def tags(self) -> pd.Series:

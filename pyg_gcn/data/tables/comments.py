@@ -98,7 +98,10 @@ def _are_no_ids(grid: Grid, is_marked: Bools, clues: sniff.Clues) -> Bools:
         cell for side in (first, second) for cell in side[~is_marked].iloc[1 : sniff.SAMPLE_ROWS]
     ]
     if others and all(map(sniff.is_number, others)):
-        is_struck_out |= bare.map(sniff.is_number) | ~second[is_marked].map(sniff.is_number)
+        rows = zip(bare, second[is_marked], strict=True)
+        is_struck_out |= np.array(
+            [sniff.is_number(a) or not sniff.is_number(b) for a, b in rows], bool
+        )
     return is_struck_out.to_numpy(bool)
 
 

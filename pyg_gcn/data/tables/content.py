@@ -13,7 +13,7 @@ _SNIFFED_BYTES = 1 << 16
 def format_of(path: Path) -> str:
     """The suffix in lower case, without ``.gz``. That of a folder of parts is theirs."""
     if parts := parts_of(path):
-        return ".parquet" if parts[0].is_dir() else format_of(parts[0])
+        return format_of(parts[0]) or ".parquet"
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 

@@ -14,7 +14,7 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _SHORT_DATE = r"(\d{1,2})([-/.])(\d{1,2})[-/.](?:\d{4}|\d{2})"
 DATE = (
     rf"(\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|{_SHORT_DATE}|\d{{1,2}}[-. ]+{_MONTH}[-, ]+\d{{2,4}}"
-    rf"|{_MONTH} \d{{1,2}},? \d{{4}})([t ,]+\d{{1,2}}:\d\d.*)?"
+    rf"|{_MONTH} \d{{1,2}},? \d{{4}}|[12]\d{{3}}-(0[1-9]|1[0-2]))([t ,]+\d{{1,2}}:\d\d.*)?"
 )
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Databases write the first and the last day of their calendars for "always" and "never".
@@ -65,5 +65,5 @@ def _days(word: str, *, dayfirst: bool) -> float:
             tzinfos=lambda name, offset: offset,  # A zone's bare name does not say its offset.
         )
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return np.nan

@@ -8,12 +8,13 @@ from pyg_gcn.data.tables.cells import as_text
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _BETWEEN_NUMBERS = r"[,;|\s]+"
-_BRACKETED = r"(?s)\[.*\]"
+_BRACKETED = r"(?s)(?:\[.*\]|\{[^:]*\})"
 _MIN_TEXTS = 50
 _MIN_WORDS_PER_TEXT = 3
 
 
 def _unbracketed(cells: pd.Series) -> pd.Series:
+    cells = cells.str.replace("' '", "', '", regex=False)  # As NumPy prints an array.
     return cells.str.replace(r"^[\[({]\s*|\s*[\])}]$", "", regex=True)
 
 
@@ -47,13 +48,14 @@ def are_vectors(words: pd.Series) -> bool:
     return bool(counts.min() == counts.max() > 1)
 
 
-def separator(words: pd.Series) -> str:
+def separator(words: pd.Series, usual: str | None = None) -> str:
     """What stands between tags."""
-    for mark in "|;,":
-        if words.str.contains(mark, regex=False).any():
+    bare = _unbracketed(words)
+    for mark in filter(None, [usual, *"|;,"]):
+        if bare.str.contains(mark, regex=False).any():
             return mark
     is_spaced = words.str.contains(" ").any() and holds_numbers(words).all()
-    return " " if is_spaced else "|"
+    return " " if is_spaced else usual or "|"
 
 
 def tags(cells: pd.Series, mark: str) -> pd.Series:
@@ -65,7 +67,7 @@ def tags(cells: pd.Series, mark: str) -> pd.Series:
 def are_tags(words: pd.Series) -> bool:
     """Whether cells are lists whose parts come back in other cells."""
     mark = separator(words)
-    if not words.str.contains(mark, regex=False).any():
+    if not _unbracketed(words).str.contains(mark, regex=False).any():
         return False
     if words.str.fullmatch(_BRACKETED).all():
         return True

@@ -1,5 +1,6 @@
 """Numbers, however they are spelled."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ _PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
 # In a group, as pandas 2 anchors only the first and last of bare alternatives.
 _WITH_POINT = rf"(?:{_PLAIN}|[-+]?[1-9]\d{{0,2}}(,\d{{2,3}})*,\d{{3}}(\.\d+)?)"
 _WITH_COMMA = r"[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?(e[-+]?\d+)?"
+_ORNAMENTS = r" ?(?:r\$|[$€£¥%]) ?|^(?:usd|eur|gbp|chf|jpy|cad|aud|inr) "
 _GROUPED = "[-+]?\\d{1,3}([ '\u2019]\\d{3})+([.,]\\d+)?"
 
 
@@ -23,8 +25,10 @@ class Numbers(NamedTuple):
 
 
 def _bare(words: pd.Series) -> pd.Series:
-    """Without currency, percent signs, an accountant's brackets or spaces between thousands."""
-    words = words.str.replace(" ?[$€£¥%] ?", "", regex=True).str.replace("−", "-")
+    """Without a unit, a currency, a percent sign, brackets, or spaces between thousands."""
+    if len(words) and (unit := re.fullmatch(r"[-+.,\d]+( [^\W\d_]{1,4})", words.iloc[0])):
+        words = words.str.removesuffix(unit[1])  # Cells in another unit stay no numbers.
+    words = words.str.replace(_ORNAMENTS, "", regex=True).str.replace("−", "-")
     words = words.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     return words.mask(
         words.str.fullmatch(_GROUPED), words.str.replace("[ '\u2019]", "", regex=True)

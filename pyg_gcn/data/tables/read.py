@@ -1,9 +1,11 @@
 """Tables from text files, Parquet, xlsx and DataFrames."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -60,6 +62,8 @@ def read_table(source: TableLike, options: DataConfig, layout: Layout, notes: li
     if not len(grid):
         raise InputError(f"{path} is empty")
 
+    if len(grid) > 1 and all(re.fullmatch(":?--+:?", cell) for cell in grid.row(1)):
+        grid = grid.without_rows(np.array([1]))  # The rule under a header.
     header = layout.names
     if header is None and _has_header(grid, path, layout):
         header, grid = grid.row(0), grid.from_row(1)
@@ -90,7 +94,13 @@ def _has_header(grid: Grid, path: Path, layout: Layout) -> bool:
             if cell
         )
 
-    found = sniff.has_header(first, body.sample(0, 2 * sniff.SAMPLE_ROWS), layout.clues, recurs)
+    below = body.sample(0, 2 * sniff.SAMPLE_ROWS)
+    if layout.clues.is_pairs and sniff.counts_graph(first, below, len(body)):
+        raise InputError(
+            f"{path}, row {grid.numbers[0]}: {first[0]} and {first[1]} could be an edge, or the "
+            "numbers of nodes and edges. Set data.header to false, or to true to skip them"
+        )
+    found = sniff.has_header(first, below, layout.clues, recurs)
     if found is None:
         raise InputError(
             f"{path}, row {grid.numbers[0]}: cannot tell whether {listing(first, 4)} are column "
@@ -102,12 +112,13 @@ def _has_header(grid: Grid, path: Path, layout: Layout) -> bool:
 def _aligned(header: sniff.Row, body: Grid, path: Path) -> sniff.Row:
     """A header that is one name short. R leaves out that of the row names, which come first."""
     first = body.text(0)
-    if not first.is_unique or simplified(header[0]) == "id":
-        return header
     cells = first.iloc[: len(header)].tolist()
     counts = [[str(start + i) for i in range(len(cells))] for start in (0, 1)]
-    if cells in (*counts, list(header[:-1])):
+    has_id = simplified(header[0]) == "id"
+    if cells == list(header[:-1]) or (cells in counts and not has_id):
         return ["", *header[:-1]]
+    if has_id or not first.is_unique:
+        return header
     raise InputError(
         f"{path}: its header has one name fewer than its rows have cells. Name the first or the "
         "last column, or remove the header and set data.header=false"

@@ -9,7 +9,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from pyg_gcn.data.tables.cells import GAPS
-from pyg_gcn.data.tables.names import MAX_KEY_COLUMNS, named_pairs, names_endpoints, simplified
+from pyg_gcn.data.tables.names import (
+    MAX_KEY_COLUMNS,
+    is_position,
+    named_pairs,
+    names_endpoints,
+    simplified,
+)
 
 Row = Sequence[str]
 
@@ -17,6 +23,7 @@ WHITESPACE = " "
 SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*\.?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _TITLE_ROWS = 12
+_MIN_COUNTED_ROWS = 10
 
 
 def is_number(cell: str) -> bool:
@@ -147,15 +154,29 @@ def _are_titles(rows: Sequence[Row], table: Sequence[Row]) -> bool:
 
 def _names_both_sides(first: Row, below: Sequence[Row]) -> bool:
     """As a matrix does, whose corner may be empty, missing or a word."""
-    left = [row[0] for row in below[:MAX_KEY_COLUMNS]]
-    if len(left) < 2 or (is_number(first[0]) and first[-1]):
+    left = {row[0] for row in below[:MAX_KEY_COLUMNS]}
+    if len(left) < max(2, len(below[:MAX_KEY_COLUMNS])) or (is_number(first[0]) and first[-1]):
         return False
-    is_numeric = all(not cell or is_number(cell) for row in below[:2] for cell in row[1:])
-    return (
-        is_numeric
-        and len(first) > len(left)
-        and set(left) <= set(first[1:] if first[-1] else first)
-    )
+    cells = [cell for row in below[:3] for cell in row[1:] if cell]
+    is_numeric = not first[0] or 2 * sum(map(is_number, cells)) > len(cells)
+    shared = left.intersection(first[1:] if first[-1] else first)
+    return is_numeric and len(shared) > 1 and 2 * len(shared) >= len(left)
+
+
+def _counts_columns(first: Row, below: Sequence[Row]) -> bool:
+    """As pandas heads columns that have no names."""
+    if list(first[:3]) == ["", "0", "1"]:
+        return True
+    is_above_text = bool(below) and not any(is_number(cell) for row in below for cell in row[:2])
+    return is_above_text and list(first) == [str(i) for i in range(len(first))]
+
+
+def counts_graph(first: Row, below: Sequence[Row], num_rows: int) -> bool:
+    """Whether the first row could give the numbers of nodes and of edges."""
+    if num_rows < _MIN_COUNTED_ROWS or list(first[1:2]) != [str(num_rows)]:
+        return False
+    ids = [first[0], *(cell for row in below for cell in row[:2])]
+    return all(map(is_position, ids)) and int(first[0]) == max(map(int, ids))
 
 
 def has_header(
@@ -169,8 +190,7 @@ def has_header(
         return False
     if clues.is_pairs and len(clues.ids):  # Pairs of known ids, of which the first row holds none.
         return first[:2][-1] not in clues.ids
-    is_numbered_by_pandas = list(first[:3]) == ["", "0", "1"]
-    if is_numbered_by_pandas or _names_both_sides(first, below):
+    if _counts_columns(first, below) or _names_both_sides(first, below):
         return True
     words = [cell for cell in first[:2] if cell and not is_number(cell)]
     if clues.is_pairs and any(word in row[:3] for word in words for row in below):

@@ -54,6 +54,12 @@ def lines(text):
         (",0,1/0,5,6/1,6,7/2,7,8", ["5-6", "6-7", "7-8"]),
         ('"from" "to"/"1" "ann" "bob"/"2" "bob" "cy"', ["ann-bob", "bob-cy"]),
         ("from,to/ann,bob,5/ann,cy,2", ["ann-bob", "ann-cy"]),
+        ("0,1,2/ann,bob,1/bob,cy,2", ["ann-bob", "bob-cy"]),
+        ("| from | to |/|---|:--|/| ann | bob |", ["ann-bob"]),
+        ("#Gene A\tGene B\tscore/0\t1\t1/1\t2\t1/2\t3\t2/5\t6\t1", ["0-1", "1-2", "2-3", "5-6"]),
+        ("caller,callee,start,end/a,b,19:16,14:10/b,c,9:00,9:30", ["a-b", "b-c"]),
+        ("src,2,3,4/1,1,1,0/2,0,1,0/3,0,0,1", ["1-2", "1-3", "2-3", "3-4"]),
+        ("1.0000000e+00 1.2000000e+01/1.2000000e+01 3.0000000e+00", ["1-12", "12-3"]),
         # Marks.
         ("source,target/ann,#101/#101,bob/bob,cy", ["#101-ann", "#101-bob", "bob-cy"]),
         ('source,target/"#101",bob/bob,cy', ["#101-bob", "bob-cy"]),
@@ -103,6 +109,16 @@ def test_asking_for_a_target_does_not_make_an_edge_a_header(read):
         ("source,target/ann,bob/#zed,cy", r"row 3.*data\.comments"),
         ("node1,node2/node2,node3", r"data\.header"),
         ("from to/7 1 2/9 2 3", "one name fewer"),
+        (",party,lunch,talk/ann,1,0,1/bob,0,1,1", r"data\.layout=matrix"),
+        (",a,b,Total/a,0,1,1/b,1,0,1", "looks like totals"),
+        (",a,b,c/a,,x,/b,x,,x/c,,x,", "found 'x'.*adjacency matrix"),
+        ("gene1,gene2,source,target/p0,p1,survey,0/p1,p2,lab,1", r"data\.endpoints"),
+        ("name,friend1,friend2,n/a,b,c,1/b,c,a,1", r"data\.layout"),
+        ('from,to/a,"b; c"/b,"a; c"/c,a', r"data\.layout"),
+        ("(0, 1)/(1, 2)/(0, 2)", "bracket"),
+        ("from,to/a,a/b,b/c,c", r"data\.endpoints"),
+        ("0 1 2 3 4 5 6 7 8 9/1 2 3 4 5 6 7 8 9 0", "two long rows"),
+        ("12 11/" + "/".join(f"{i} {i + 1}" for i in range(11)), r"data\.header"),
         ("root,1/1,2/1,3", r"data\.header"),
         ("a|b,c/d|e,f", r"data\.delimiter"),
         ('a,b/b,"Al/c,d/a,"Jo/e,f', "row 2: a quote opens"),
@@ -123,6 +139,34 @@ def test_numbered_triples_are_not_taken_for_weights(read):
     with pytest.raises(InputError, match=r"data\.endpoints=\[0,2\]"):
         read(triples.to_csv(index=False, header=False))
     assert read(triples[["a", "c", "b"]].to_csv(index=False, header=False)).num_edges > 1900
+
+
+@pytest.mark.parametrize("first", ["row", "year", "time"])
+def test_a_leading_number_is_not_taken_for_an_end(read, first):
+    random = np.random.default_rng(0)
+    leading = {
+        "row": random.permutation(900)[:800],
+        "year": random.integers(2000, 2020, 800),
+        "time": 1_700_000_000 + random.integers(300, size=800),
+    }
+    ends = random.integers(200, size=(2, 800))
+    text = pd.DataFrame({first: leading[first], "i": ends[0], "j": ends[1]}).to_csv(index=False)
+    with pytest.raises(InputError, match=r"data\.endpoints=\[i,j\]"):
+        read(text)
+
+
+def test_null_among_numbered_nodes(read):
+    text = "from,to\n" + "".join(f"{i},{i // 3 or 'NULL'}\n" for i in range(1, 13))
+    with pytest.raises(InputError, match=r"'NULL' could be an id.*data\.missing"):
+        read(text)
+    without, with_it = read(text, missing=["null"]), read(text, missing=[])
+    assert (without.num_nodes, with_it.num_nodes) == (12, 13)
+    assert set(edges_of(with_it)) - set(edges_of(without)) == {"1-NULL", "2-NULL"}
+
+
+def test_a_matrix_of_two_kinds_of_node(read):
+    found = read(lines(",party,lunch/ann,1,0/bob,0,2/cy,0,0"), layout="matrix")
+    assert (found.num_nodes, edges_of(found)) == (5, {"ann-party": 1, "bob-lunch": 2})
 
 
 def test_prose_in_quoted_cells(read):

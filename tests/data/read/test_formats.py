@@ -215,12 +215,23 @@ def test_cytoscape_json(read):
         ("g.sif", "ann\tbinds to\tbob\nann\tpp\tC#\nlone\n", {}),
         ("g.adjlist", "# by networkx\nann bob C#\nbob\nlone\n", {}),
         ("g.csv", "ann,bob,C#\nlone,,\n", {"layout": "adjacency_list"}),
+        ("g.csv", 'a,b\nann,"[bob, C#]"\nlone,[]\n', {"layout": "adjacency_list", "header": True}),
         ("g.txt", "ann: bob, C#\nlone:\n", {"layout": "adjacency_list"}),
     ],
 )
 def test_lines_of_neighbours(read, name, text, options):
     dataset = read(text, name=name, **options)
     assert (dataset.num_nodes, sorted(edges_of(dataset))) == (4, ["C#-ann", "ann-bob"])
+
+
+def test_an_adjacency_lists_header_is_asked_about(read):
+    with pytest.raises(InputError, match=r"data\.header"):
+        read("name,friends\na,b,c\nb,a\n", layout="adjacency_list")
+
+
+def test_json_with_from_and_to(read):
+    document = {"nodes": [{"id": 1}, {"id": 2}], "edges": [{"from": 1, "to": 2}]}
+    assert list(edges_of(read(json.dumps(document), name="g.json"))) == ["1-2"]
 
 
 def test_the_edge_list_that_networkx_writes(read):

@@ -63,7 +63,7 @@ class _Candidate:
 
     @property
     def could_be_ids(self) -> bool:
-        return not (self.is_dates or self.is_amounts)
+        return not (self.is_dates or self.is_amounts or simplified(self.name) in _RELATION_NAMES)
 
     @property
     def is_unique(self) -> bool:
@@ -123,6 +123,7 @@ def _by_names(columns: list[_Candidate]) -> Pair:
             pairs.append(pair)
     if len(columns) == 2:
         return columns[0], columns[1]
+    _refuse_other_layouts(columns)
     usable = [column for column in columns[:_COMPARED_COLUMNS] if column.could_be_ids]
     if _shares_text((columns[0], columns[1])):  # Even if some ids look like dates or amounts.
         usable = list(dict.fromkeys([*columns[:2], *usable]))
@@ -159,7 +160,6 @@ def _by_values(columns: list[_Candidate], usable: list[_Candidate]) -> Pair:
     """The first two columns that could be ids, unless the values say otherwise."""
     usable = list(dict.fromkeys(usable))
     first_two = first, second = usable[0], usable[1]
-    _refuse_other_layouts(columns)
     if _shares_text(first_two):
         return first_two
     filled = [column for column in usable if not column.has_gaps]
@@ -178,7 +178,7 @@ def _by_values(columns: list[_Candidate], usable: list[_Candidate]) -> Pair:
 
 def _is_no_end(column: _Candidate, pair: Pair) -> bool:
     """Whether it is a row number, a constant or the relation between the pair."""
-    if len(column.values) == 1 or simplified(column.name) in _RELATION_NAMES:
+    if len(column.values) == 1:
         return True
     if not column.is_text and len(column.values) == len(column.cells):
         return True
@@ -188,6 +188,8 @@ def _is_no_end(column: _Candidate, pair: Pair) -> bool:
 
 def _rival(first: _Candidate, second: _Candidate, third: _Candidate) -> Pair | None:
     """Another pair that is as likely, where the third column is more than a weight or a kind."""
+    if first.is_unique and simplified(third.name).endswith("id"):  # order_id,user_id,item_id
+        return second, third
     is_constant = second.is_text and len(second.values) == 1 < len(second.cells)
     if is_constant and (third.is_text or not first.is_text):  # A star, or a relation.
         return first, third

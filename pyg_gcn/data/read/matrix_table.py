@@ -13,7 +13,7 @@ from pyg_gcn.data.ids import integer_keys, numbered_ids
 from pyg_gcn.data.read import arrays
 from pyg_gcn.data.read.source import Reader, Source
 from pyg_gcn.data.tables.cells import TOTALS, as_text, plain_ids
-from pyg_gcn.data.tables.names import names_endpoints
+from pyg_gcn.data.tables.names import names_endpoints, simplified
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError
 
@@ -35,6 +35,16 @@ class _Sides(NamedTuple):
             return False  # pandas numbers the rows and the columns of any table.
         shared = int(self.top.isin(self.left).sum())
         return shared > 1 and 2 * shared >= min(len(self.top), len(self.left))
+
+    @property
+    def is_respelled(self) -> bool:
+        """Whether the top has the side's names as R writes them: V1, X7 or Jon.Snow."""
+        if self.left is None or self.top is None or len(self.left) != len(self.top):
+            return False
+        pairs = zip(map(simplified, self.left), map(simplified, self.top), strict=True)
+        return all(
+            top in (left, f"x{left}", f"v{i}", f"x{i}") for i, (left, top) in enumerate(pairs, 1)
+        )
 
 
 def _sides(table: Table) -> _Sides:
@@ -72,10 +82,12 @@ def _is_matrix(table: Table) -> bool:
     if has_ends or width < 2 or count > _MAX_ROWS_PER_COLUMN * width:
         return False
     sides = _sides(table)
-    if sides.is_named_twice:
+    if sides.is_named_twice or (sides.is_respelled and count > 2):
         return True
-    if len(sides.columns) != count or (sides.left is not None and not sides.left.is_unique):
+    if len(sides.columns) != count:
         return False
+    if sides.left is not None and (sides.top is not None or not sides.left.is_unique):
+        return False  # Other names on each side are two kinds of node, or no matrix.
     if any(table.column(name).numbers is None for name in sides.columns):
         return False
     values = _values(table, sides.columns)
@@ -99,9 +111,7 @@ def _row_and_column_ids(sides: _Sides, table: Table) -> tuple[pd.Index, pd.Index
     left, top = sides.left, sides.top
     is_square = len(sides.columns) == len(table)
     if left is not None and top is not None:
-        # R heads a matrix without names V1, V2 and so on, and puts X before a number.
-        is_generic = is_square and not sides.is_named_twice and top.str.fullmatch(r"[VX]?\d+").all()
-        return left, left if is_generic else top
+        return left, left if sides.is_respelled else top
     if not is_square:
         raise InputError(
             f"data.layout: {table.origin} has {len(table):,} rows of {len(table.names):,} cells, "

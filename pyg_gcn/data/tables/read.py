@@ -95,10 +95,10 @@ def _has_header(grid: Grid, path: Path, layout: Layout) -> bool:
         )
 
     below = body.sample(0, 2 * sniff.SAMPLE_ROWS)
-    if layout.clues.is_pairs and sniff.counts_graph(first, below, len(body)):
+    if layout.clues.is_pairs and sniff.may_be_counts(first, below, len(body)):
         raise InputError(
-            f"{path}, row {grid.numbers[0]}: {first[0]} and {first[1]} could be an edge, or the "
-            "numbers of nodes and edges. Set data.header to false, or to true to skip them"
+            f"{path}, row {grid.numbers[0]}: {first[0]} and {first[1]} could be an edge, or "
+            "count nodes, edges or columns. Set data.header to false, or to true to skip them"
         )
     found = sniff.has_header(first, below, layout.clues, recurs)
     if found is None:

@@ -171,12 +171,14 @@ def _counts_columns(first: Row, below: Sequence[Row]) -> bool:
     return is_above_text and list(first) == [str(i) for i in range(len(first))]
 
 
-def counts_graph(first: Row, below: Sequence[Row], num_rows: int) -> bool:
-    """Whether the first row could give the numbers of nodes and of edges."""
-    if num_rows < _MIN_COUNTED_ROWS or list(first[1:2]) != [str(num_rows)]:
+def may_be_counts(first: Row, below: Sequence[Row], num_rows: int) -> bool:
+    """Whether the first row could give the numbers of nodes and edges, or number the columns."""
+    ids = [cell for row in below for cell in row[:2]]
+    if num_rows < _MIN_COUNTED_ROWS or not all(map(is_position, [*first[:2], *ids])):
         return False
-    ids = [first[0], *(cell for row in below for cell in row[:2])]
-    return all(map(is_position, ids)) and int(first[0]) == max(map(int, ids))
+    if list(first) == ["0", "1"] and num_rows == len(below):
+        return "0" not in ids and "1" not in ids
+    return str(num_rows) in first[1:3] and int(first[0]) >= max(map(int, ids))
 
 
 def has_header(

@@ -110,7 +110,7 @@ def _is_matrix(table: Table) -> bool:
 def _row_and_column_ids(sides: _Sides, table: Table) -> tuple[pd.Index, pd.Index]:
     left, top = sides.left, sides.top
     is_square = len(sides.columns) == len(table)
-    if left is not None and top is not None:
+    if left is not None and top is not None and sides.columns:
         return left, left if sides.is_respelled else top
     if not is_square:
         raise InputError(

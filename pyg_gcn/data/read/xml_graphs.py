@@ -12,23 +12,31 @@ from pyg_gcn.data.tables.content import read_bytes
 from pyg_gcn.errors import InputError
 
 _GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
-_GEXF = "{http://gexf.net/1.3}"
+_GEXF = "{http://www.gexf.net/1.2draft}"
+_GEXF_VIZ = "{http://www.gexf.net/1.2draft/viz}"
 _GEXF_TYPES = {"integer", "long", "float", "double", "boolean"}
 _GEXF_NUMBERS = {"byte": "long", "short": "long", "biginteger": "long", "bigdecimal": "double"}
 _OWN_LABEL = "label attribute"  # networkx overwrites an attribute called label.
 
 
+def _namespace(element: Element) -> str:
+    return element.tag[: element.tag.find("}") + 1]
+
+
 def _root(path: Path, namespace: str) -> Element:
+    """In the version of the format that every release of networkx knows."""
     root = ElementTree.fromstring(read_bytes(path))
-    own = root.tag[: root.tag.find("}") + 1]
+    own = _namespace(root)
     if own == "{http://www.gephi.org/gexf}":
         raise InputError(
             f"{path} is in the obsolete GEXF 1.0 dialect. Open it in Gephi and export it again"
         )
-    if own != namespace:
-        for element in root.iter():
-            if element.tag[: element.tag.find("}") + 1] == own:
-                element.tag = namespace + element.tag.removeprefix(own)
+    for element in root.iter():
+        found = _namespace(element)
+        if found == own:
+            element.tag = namespace + element.tag.removeprefix(found)
+        elif found.endswith("/viz}"):
+            element.tag = _GEXF_VIZ + element.tag.removeprefix(found)
     return root
 
 
@@ -109,7 +117,7 @@ def read_gexf(path: Path) -> nx.Graph:
         holder[:] = _one_way_edges(edges, is_directed)
         graph.set("defaultedgetype", "directed" if any(is_directed) else "undirected")
 
-    parsed = _with_defaults(nx.read_gexf(io.BytesIO(ElementTree.tostring(root)), version="1.3"))
+    parsed = _with_defaults(nx.read_gexf(io.BytesIO(ElementTree.tostring(root))))
     if any(_OWN_LABEL in attributes for attributes in parsed.nodes.values()):
         for attributes in parsed.nodes.values():
             attributes["display_label"] = attributes.get("label")

@@ -106,7 +106,7 @@ class Column:
         is_whole = not has_fractions(numbers)
         if parsed.looks_numeric.mean() <= 0.6 or (is_whole and len(numbers) <= _FEW_NUMBERS):
             return
-        is_code = self._filled[strays].str.fullmatch(r"[a-z]{1,2}|\d+[a-z+]").all()
+        is_code = self._filled[strays].str.fullmatch(r"(?:[a-z]{1,2}|\d+[a-z+])").all()
         if not (is_whole and is_code and len(numbers) <= _FEW_CODES):
             self.required_numbers()
 

@@ -39,7 +39,8 @@ def cells(dataset, name):
 
 def test_a_heading_above_part_of_a_sheet(read):
     rows = [[None, None, "Visual Properties"], ["Vertex 1", "Vertex 2", "Color"], ["ann", "bob"]]
-    assert list(edges_of(read(workbook(a=rows), name="e.xlsx"))) == ["ann-bob"]
+    for more, expected in (([], ["ann-bob"]), ([["bob", "cy", "Red"]], ["ann-bob", "bob-cy"])):
+        assert sorted(edges_of(read(workbook(a=rows + more), name="e.xlsx"))) == expected
 
 
 def test_a_sheets_numbers_need_no_decimal_mark(read):

@@ -43,3 +43,10 @@ def test_a_version_1_model_still_reads_20_percent_as_20():
     nodes = pd.read_csv(RELEASED / "inputs/nodes.csv")
     with_signs = nodes.assign(age=nodes.age.map("{}%".format, na_action="ignore"))
     assert_frame_equal(run.predict({"nodes": with_signs}), run.predict())
+
+
+def test_a_version_1_model_still_takes_na_and_null_for_classes():
+    run = load(RELEASED / "format_1/node_classes")
+    nodes = pd.read_csv(RELEASED / "inputs/nodes.csv")
+    nodes.loc[:1, run.config.data.target[0]] = ["NA", "NULL"]
+    assert run.predict({"nodes": nodes}).loc[nodes.id[:2], "target"].tolist() == ["NA", "NULL"]

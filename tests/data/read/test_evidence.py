@@ -149,15 +149,16 @@ def test_numbered_triples_are_not_taken_for_weights(read):
     assert read(triples[["a", "c", "b"]].to_csv(index=False, header=False)).num_edges > 1900
 
 
+@pytest.mark.parametrize("num_nodes", [200, 5000])
 @pytest.mark.parametrize("first", ["row", "year", "time"])
-def test_a_leading_number_is_not_taken_for_an_end(read, first):
+def test_a_leading_number_is_not_taken_for_an_end(read, first, num_nodes):
     random = np.random.default_rng(0)
     leading = {
-        "row": random.permutation(900)[:800],
+        "row": 9000 + random.permutation(900)[:800],
         "year": random.integers(2000, 2020, 800),
         "time": 1_700_000_000 + random.integers(300, size=800),
     }
-    ends = random.integers(200, size=(2, 800))
+    ends = random.integers(num_nodes, size=(2, 800))
     text = pd.DataFrame({first: leading[first], "i": ends[0], "j": ends[1]}).to_csv(index=False)
     with pytest.raises(InputError, match=r"data\.endpoints=\[i,j\]"):
         read(text)

@@ -151,6 +151,13 @@ def test_a_wide_table_is_read_as_a_narrow_one_is(read, delimiter, decimal):
         np.testing.assert_array_equal(*(table.column(name).values for table in tables))
 
 
+def test_a_wide_table_asks_about_thousands(read):
+    wide = pd.DataFrame([["1.200"] * 300, ["950"] * 300], pd.Index(["a", "b"], name="id"))
+    table = read("a,b", wide.add_prefix("f").to_csv(sep=";")).nodes.columns
+    with pytest.raises(InputError, match=r"data\.decimal"):
+        table.numbers(["f299"])
+
+
 def test_a_wide_table_is_encoded_as_a_narrow_one_is(tmp_path, monkeypatch):
     nodes, random = people()[1][["id", "team"]], np.random.default_rng(0)
     values = pd.DataFrame(random.normal(3, 2, (120, 210))).add_prefix("f")

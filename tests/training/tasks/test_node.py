@@ -269,6 +269,13 @@ def test_communities_of_a_changed_graph_are_not_labels(tmp_path):
         run.evaluate()
 
 
+def test_identity_features_serve_a_graph_of_mostly_new_edges(tmp_path, monkeypatch):
+    monkeypatch.setattr("pyg_gcn.data.encode.identity._COMPARED_EDGES", 100)
+    graph = nx.karate_club_graph()
+    run = train(job(tmp_path, data={"target": "club", "weight": None}), data=graph)
+    assert len(run.predict(nx.compose(nx.complete_graph(34), graph))) == 34
+
+
 def test_identity_features_survive_the_default_decay_on_a_large_graph(tmp_path):
     random, nodes = np.random.default_rng(0), np.arange(40_000)
     source = nodes.repeat(4)

@@ -117,4 +117,4 @@ class SamplePair:
             np.nanquantile(np.unique(numbers), [0.25, 0.5, 0.75], method="lower")
             for numbers in (self.first.numbers, self.second.numbers)
         )
-        return bool(np.allclose(own, other, rtol=0.2))
+        return bool((np.abs(own - other) <= (own[2] - own[0]) / 4).all())

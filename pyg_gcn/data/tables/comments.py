@@ -12,7 +12,12 @@ from pyg_gcn.data.tables.grid import Grid
 from pyg_gcn.errors import InputError
 
 MARKS = ("#", "%")
+_FIRST_BYTES = (b"#", b"%", b"`")
 _QUOTED_CELL = rb'[\n,;\t|]"(?:[^"]|"")*+"'
+
+
+def has_marks(content: bytes) -> bool:
+    return any(mark in content for mark in _FIRST_BYTES)
 
 
 def blanked(content: bytes, spared: str = "(?!)") -> tuple[bytes, int]:
@@ -24,10 +29,12 @@ def blanked(content: bytes, spared: str = "(?!)") -> tuple[bytes, int]:
         count += bool(match[1])
         return b"\n" if match[1] else match[0]
 
-    content, pattern = b"\n" + content, rf"\n *+(?!{spared})((?:[#%]|```).*)".encode()
-    if b'"' in content and re.search(pattern, content):  # A quoted cell may span lines.
+    last = content.find(b"\n", max(map(content.rfind, _FIRST_BYTES)) + 1)
+    end = len(content) if last < 0 or b'"' in content else last  # Most files have them at the top.
+    top, pattern = b"\n" + content[:end], rf"\n *+(?!{spared})((?:[#%]|```).*)".encode()
+    if b'"' in top and re.search(pattern, top):  # A quoted cell may span lines.
         pattern += b"|" + _QUOTED_CELL
-    return re.sub(pattern, blank, content)[1:], count
+    return re.sub(pattern, blank, top)[1:] + memoryview(content)[end:], count
 
 
 def row_pattern(delimiter: str, width: int) -> str:

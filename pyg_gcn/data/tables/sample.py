@@ -13,7 +13,8 @@ from pyg_gcn.data.tables.numbers import parse_numbers
 from pyg_gcn.data.tables.spelling import Reading
 from pyg_gcn.data.tables.table import Table
 
-_SAMPLE_ROWS = 50_000
+_NUM_RUNS = 200
+_RUN_ROWS = 100
 _MOMENT = rf"(?:{DATE}|\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?)"
 
 
@@ -24,8 +25,12 @@ class Sample:
 
     @cached_property
     def cells(self) -> pd.Series:
-        step = 1 + len(self.table) // _SAMPLE_ROWS
-        return plain_ids(as_text(self.table.frame[self.name].iloc[::step]))
+        cells = self.table.frame[self.name]
+        # In runs of rows, so that a sorted column shows its repeats.
+        if len(cells) > _NUM_RUNS * _RUN_ROWS:
+            starts = np.linspace(0, len(cells) - _RUN_ROWS, _NUM_RUNS).astype(int)
+            cells = pd.concat([cells.iloc[start : start + _RUN_ROWS] for start in starts])
+        return plain_ids(as_text(cells))
 
     @cached_property
     def values(self) -> pd.Index:

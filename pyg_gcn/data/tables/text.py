@@ -55,7 +55,7 @@ def read_grid(content: bytes, path: Path, layout: Layout, notes: list[str]) -> t
         layout = replace(layout, delimiter=layout.delimiter or hint[1].decode())
         content = content[hint.end() :]
     original, num_comments = _sample(content), 0
-    has_marks = layout.comments and any(mark in content for mark in (b"#", b"%", b"`"))
+    has_marks = layout.comments and comments.has_marks(content)
     unmarked = comments.blanked(original.encode())[0].decode() if has_marks else original
     if not unmarked.strip():  # Every id may start with a mark.
         unmarked = re.sub(r"(?m)^[#%]+[ \t].*", "", original)
@@ -76,7 +76,7 @@ def read_grid(content: bytes, path: Path, layout: Layout, notes: list[str]) -> t
     layout = replace(layout, has_short_header=len(rows[titles]) == width - 1)
     grid = _cells(content, path, delimiter, above, width).trimmed()
     if has_marks and len(grid):
-        if not comments.has_quoted_mark(content):
+        if comments.has_marks(content) and not comments.has_quoted_mark(content):
             grid, count = comments.without_commented_rows(grid, path, layout.clues, layout.header)
             num_comments += count
         if layout.header is None and len(grid) and len(grid.columns) == width:

@@ -11,6 +11,13 @@ def _as_list(value: Any) -> Any:
     return value if value is None or isinstance(value, (list, tuple)) else [value]
 
 
+def _words(value: Any) -> Any:
+    """In a list of words, YAML's null is the word."""
+    return (
+        value if value is None else ["null" if word is None else word for word in _as_list(value)]
+    )
+
+
 def _folded(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -81,7 +88,7 @@ class DataConfig(Section):
     """Columns, feature files, identity, structural, matrix (the source's own) or all."""
     columns: dict[str, Annotated[ColumnType, Folded]] | None = None
     """The types of columns, where their cells would suggest another."""
-    missing: Names = None
+    missing: Annotated[list[str] | None, BeforeValidator(_words)] = None
     """Cells that mean no value, besides #N/A, NULL and the like."""
     smiles: str | None = None
     """The column of SMILES strings."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pyg_gcn.errors import InputError
 
-_PART = re.compile(r"part[-._]?\d+\b.*|[0-9a-f]{32}-\d+\.parquet|\w+=.*", re.IGNORECASE)
+_PART = re.compile(r"part-\d{5}\b.*|(part[-.]\d+|[0-9a-f]{32}-\d+)\.parquet")
 _SNIFFED_BYTES = 1 << 16
 
 
@@ -17,12 +17,17 @@ def format_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def _is_part(path: Path) -> bool:
+    is_partition = "=" in path.name and path.is_dir()  # As in year=2020.
+    return is_partition or bool(_PART.fullmatch(path.name))
+
+
 def parts_of(path: Path) -> list[Path]:
     """The parts of one table, as Spark, Dask and Arrow save it, or none for any other path."""
     if not path.is_dir():
         return []
     parts = sorted(part for part in path.iterdir() if part.name[0] not in "._")
-    is_one_table = path.suffix.lower() == ".parquet" or all(_PART.fullmatch(p.name) for p in parts)
+    is_one_table = path.suffix.lower() == ".parquet" or all(map(_is_part, parts))
     return parts if is_one_table else []
 
 

@@ -102,7 +102,8 @@ class Table:
             values = self.frame[names].to_numpy(np.float64, na_value=np.nan)
             if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) <= LARGEST:
                 return values
-        return np.stack([self.column(name, "a feature").required_numbers() for name in names]).T
+        columns = [self.column(name, "a feature") for name in names]
+        return np.stack([c.required_numbers() if c.flags is None else c.flags for c in columns]).T
 
     def knowing(self, readings: Mapping[str, Reading]) -> "Table":
         """With the readings of those of these columns that it has."""

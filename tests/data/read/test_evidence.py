@@ -168,7 +168,7 @@ def test_null_among_numbered_nodes(read):
     text = "from,to\n" + "".join(f"{i},{i // 3 or 'NULL'}\n" for i in range(1, 13))
     with pytest.raises(InputError, match=r"'NULL' could be an id.*data\.missing"):
         read(text)
-    without, with_it = read(text, missing=["null"]), read(text, missing=[])
+    without, with_it = read(text, missing=[None]), read(text, missing=[])
     assert (without.num_nodes, with_it.num_nodes) == (12, 13)
     assert set(edges_of(with_it)) - set(edges_of(without)) == {"1-NULL", "2-NULL"}
 

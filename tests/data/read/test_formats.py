@@ -107,6 +107,13 @@ def test_a_folder_of_parts_is_one_table(write, tmp_path, suffix):
     assert sorted(edges_of(dataset)) == ["0-1", "1-2"]
 
 
+@pytest.mark.parametrize("stem", ["part", "n="])
+def test_graph_files_are_not_taken_for_parts(write, tmp_path, stem):
+    for i in range(2):
+        write(f"set/{stem}{i}.csv", "0,1\n1,2\n")
+    assert len(dataset_of({"task": "graph", "data": {"source": str(tmp_path / "set")}}).graphs) == 2
+
+
 def test_integer_ids_keep_their_type(tmp_path):
     edges = pd.DataFrame({"source": range(30), "target": range(1, 31)})
     people = pd.DataFrame({"id": range(33), "team": list("abc") * 11})

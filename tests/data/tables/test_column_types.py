@@ -172,6 +172,8 @@ def test_a_wide_table_is_encoded_as_a_narrow_one_is(tmp_path, monkeypatch):
     num_encoders, together = encoded_columns()
     assert (num_encoders, "f5" in together, "f4 is missing" in together) == (1, False, True)
     run = load(train(config, data=people_tables(nodes=nodes)).path)
+    as_text = people_tables(nodes=nodes.astype({"f3": str}))
+    pd.testing.assert_frame_equal(run.predict(as_text), run.predict(people_tables(nodes=nodes)))
     with pytest.raises(InputError, match="'f7': 0% unseen, 100% missing"):
         run.predict(people_tables(nodes=nodes.assign(f7="")))
     monkeypatch.setattr("pyg_gcn.data.encode.wide._MIN_COLUMNS", 1000)

@@ -54,6 +54,7 @@ if __name__ == "__main__":
         watch(stage, *where)
     MEMORY.start()
     idle = MEMORY.before
+    gc.freeze()  # As the commands do. A sweep of the imports would add 0.3 s to any one stage.
     logging.disable()
     path = pyg_gcn.train(None, sys.argv[1:], force=True).path
     gc.collect()

@@ -34,7 +34,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     with path.open("wb") as file:
         if is_parquet:
             writer = pyarrow.parquet.ParquetWriter(
-                file, first.schema, use_dictionary=False, compression="none"
+                file, first.schema, use_dictionary=False, compression="none", write_statistics=False
             )
         else:
             delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
@@ -64,10 +64,10 @@ def _typed(table: pd.DataFrame, *, for_spreadsheets: bool) -> pd.DataFrame:
 
 
 def _without_formulas(cells: pd.Series) -> pd.Series:
-    is_formula = cells.str.match(_FORMULA, na=False)
-    if not is_formula.any():
-        return cells
-    return cells.mask(is_formula & ~cells.str.fullmatch(_NUMBER, na=False), "'" + cells)
+    distinct = pd.Series(cells.dropna().unique())
+    formulas = distinct[distinct.str.match(_FORMULA)]
+    formulas = formulas[~formulas.str.fullmatch(_NUMBER)]
+    return cells.mask(cells.isin(formulas), "'" + cells) if len(formulas) else cells
 
 
 def unescaped(cells: pd.Series) -> pd.Series:

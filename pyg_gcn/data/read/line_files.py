@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from itertools import chain, zip_longest
 from pathlib import Path
 
@@ -26,7 +27,8 @@ _EDGE_WITH_ATTRIBUTES = re.compile(rb"^[^#\s]\S*[ \t]\S+[ \t]\{('.*)?\}\r?$", re
 def _lines(source: Source, kind: str) -> list[str]:
     path, options = Path(source.value), source.options
     with reading(path, kind):
-        lines = read_utf8(path, options.encoding).decode().split("\n")
+        text = read_utf8(path, options.encoding).decode()
+    lines = unicodedata.normalize("NFC", text).split("\n")
     filled = [line.strip() for line in lines if line.strip()]
     if not options.comments:
         return filled

@@ -131,8 +131,8 @@ def _check_quotes(content: bytes, start: int, path: Path, delimiter: str) -> Non
         if not found[1] and (b"\n" in found[0] or found.end() == len(content)):
             row = 1 + content.count(b"\n", 0, found.start())
             raise InputError(
-                f"{path}, row {row}: a quote opens a cell and does not close it. Remove the quote, "
-                'or write the cell as """Al" for "Al'
+                f"{path}, row {row}: a quote opens a cell and does not close it. Remove it, or "
+                "double it and put the whole cell in quotes"
             )
 
 

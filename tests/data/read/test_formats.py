@@ -232,6 +232,10 @@ def test_lines_of_neighbours(read, name, text, options):
     assert (dataset.num_nodes, sorted(edges_of(dataset))) == (4, ["C#-ann", "ann-bob"])
 
 
+def test_accents_are_composed_in_lines_too(read):
+    assert read("Jos\u00e9 pp ann\nbob pp Jose\u0301\n", name="g.sif").num_nodes == 3
+
+
 def test_an_adjacency_lists_header_is_asked_about(read):
     with pytest.raises(InputError, match=r"data\.header"):
         read("name,friends\na,b,c\nb,a\n", layout="adjacency_list")

@@ -29,6 +29,10 @@ def has_fractions(numbers: Array) -> bool:
     return bool((numbers > np.floor(numbers)).any())
 
 
+def is_flag_or_gap(numbers: Array) -> Bools:
+    return (numbers == 0) | (numbers == 1) | np.isnan(numbers)
+
+
 def distinct(values: Array) -> Array:
     """Sorted. For many different values, ``np.unique`` takes ten times as long."""
     values = np.sort(values)

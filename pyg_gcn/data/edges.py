@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import Bools, Floats, Ints
+from pyg_gcn.data.arrays import Bools, Floats, Ints, distinct
 from pyg_gcn.data.tables.table import Table
 
 
@@ -90,7 +90,7 @@ class Edges:
 
     def distinct_keys(self, num_nodes: int) -> Ints:
         """The sorted :func:`pair_keys` of the linked pairs."""
-        return _reduce(pair_keys(self.pairs, num_nodes), None, np.add)[0]
+        return distinct(pair_keys(self.pairs, num_nodes))
 
     def symmetric_matrix(self, num_nodes: int) -> sp.csr_array:
         """Of the merged, undirected edges. A loop counts twice, as it does in a degree."""

@@ -75,9 +75,8 @@ def find_copies(
         values = column.values[own_rows[nodes]]
         suspects = (screen.y for screen in screens if screen.lets_through(values))
         chance = min((_log_chance(values, y, labels) for y in suspects), default=math.inf)
-        if (
-            chance > 0 and column.type != ColumnType.TAGS
-        ):  # Each tag is a target, and no cell is one tag.
+        # A column of tags is a target for each tag, so its copy matches no single one.
+        if chance > 0 and column.type != ColumnType.TAGS:
             continue
         is_text = column.type not in (ColumnType.FLAG, ColumnType.NUMBER)
         is_copy = any(_has_same_cells(column, own_rows[nodes], t, rows) for t in targets)

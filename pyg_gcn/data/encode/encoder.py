@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import Array, Bools, DenseOrSparse, Floats, Ints
+from pyg_gcn.data.arrays import Array, Bools, DenseOrSparse, Floats, Ints, is_flag_or_gap
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.tables.column import Column
 
@@ -158,7 +158,7 @@ def moments(values: Array) -> tuple[Floats, Floats]:
 def moments_or_flags(values: Floats) -> tuple[Floats, Floats]:
     """As ``moments``, but they leave a column of 0 and 1 as it is."""
     mean, scale = np.zeros(values.shape[1]), np.ones(values.shape[1])
-    is_amount = ~((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)
+    is_amount = ~is_flag_or_gap(values).all(axis=0)
     mean[is_amount], scale[is_amount] = moments(values if is_amount.all() else values[:, is_amount])
     return mean, scale
 

@@ -35,11 +35,12 @@ def from_files(parts: dict[Path, Dataset], origin: str) -> Dataset:
     return side_by_side(list(parts.values()), graphs)
 
 
-def _lists_graphs(table: Table, other_stems: pd.Index) -> bool:
+def _lists_graphs(table: Table, stems: pd.Index, own_stem: str) -> bool:
     """Whether it is a table of labels. A path's nodes match numbered files by chance."""
-    if not table.has_header or named_pairs(table.names) or other_stems.empty:
+    if not table.has_header or named_pairs(table.names):
         return False
-    key = column_of_graphs(other_stems, table)
+    others = stems[stems != own_stem]
+    key = None if others.empty else column_of_graphs(others, table)
     if key is None:
         return False
     return simplified(key) in _KEY_NAMES or not table.column(key).text.str.isdigit().all()
@@ -76,7 +77,7 @@ class FolderReader(Reader):
             return reader
         if file.suffix not in _TABLES or path.stem.lower() == "readme":
             return None
-        if _lists_graphs(file.table, stems[stems != file_stem(path.name)]):
+        if _lists_graphs(file.table, stems, file_stem(path.name)):
             return None
         return next(reader for reader in self.table_readers if reader.matches(file))
 

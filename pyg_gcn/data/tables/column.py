@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from pyg_gcn.config.schema import ColumnType
-from pyg_gcn.data.arrays import Bools, Floats, Ints, has_fractions
+from pyg_gcn.data.arrays import Bools, Floats, Ints, has_fractions, is_flag_or_gap
 from pyg_gcn.data.tables import lists
 from pyg_gcn.data.tables.cells import GAPS, SURE_GAPS, TEXT, as_text, folded
 from pyg_gcn.data.tables.dates import DATE, Dates, parse_dates
@@ -30,7 +30,7 @@ _SAMPLE_WORDS = 2000
 class Column:
     """A column's cells, indexed by row number. Each reading of them is made once, and kept.
 
-    ``flags``, ``numbers`` and ``days`` have NaN for gaps, and are ``None`` where the column holds
+    ``flags`` and ``numbers`` have NaN for gaps, and are ``None`` where the column holds
     something else. Their ``required_`` forms name the cell that is in the way.
     """
 
@@ -162,8 +162,7 @@ class Column:
     @cached_property
     def flags(self) -> Floats | None:
         if (numbers := self._plain_numbers) is not None:
-            is_flag = (numbers == 0) | (numbers == 1) | np.isnan(numbers)
-            return numbers if is_flag.all() else None
+            return numbers if is_flag_or_gap(numbers).all() else None
         if len(self._filled) > 99 or not self._filled.isin(list(_FLAGS)).all():
             return None
         return self._per_cell([_FLAGS[word] for word in self._filled])
@@ -183,9 +182,7 @@ class Column:
     @cached_property
     def _plain_numbers(self) -> Floats | None:
         """The quick way, for a column that is numeric already or written as programs write it."""
-        if isinstance(self.cells.dtype, np.dtype) and self._is_numeric:
-            numbers = np.asarray(self.cells.values, np.float64)
-        elif self._is_numeric:
+        if self._is_numeric:
             numbers = self.cells.to_numpy(np.float64, na_value=np.nan)
         elif "," in (self.spelling.decimal, self.known.decimal) or self.spelling.prefers_comma:
             return None

@@ -22,16 +22,14 @@ def read_parquet(source: Path | pa.BufferReader) -> pd.DataFrame:
 
 
 def from_frame(frame: pd.DataFrame, origin: str, options: DataConfig) -> Table:
-    is_filled = frame.notna().any(axis=1)
-    if frame.index.name is not None or frame.index.dtype.kind not in "iu":
-        names = [f"index {i}" for i in range(frame.index.nlevels)]
+    has_named_index = frame.index.name is not None or frame.index.dtype.kind not in "iu"
+    if has_named_index:
         is_taken = frame.index.names == [None] and "index" in frame.columns
         frame = frame.reset_index(
-            drop=frame.index.name in frame.columns, names=names if is_taken else None
+            drop=frame.index.name in frame.columns, names=["index 0"] if is_taken else None
         )
-        is_filled, index = frame.notna().any(axis=1), None
-    else:
-        index = frame.index[is_filled.to_numpy()]
+    is_filled = frame.notna().any(axis=1).to_numpy()
+    index = None if has_named_index else frame.index[is_filled]
     frame = frame.rename(columns=lambda name: str(name).strip())
     # The first column and the usual names of ids may hold tuples that are not vectors.
     id_columns = {*frame.columns[:1], *(options.endpoints or []), "id", "source", "target"}
@@ -39,5 +37,5 @@ def from_frame(frame: pd.DataFrame, origin: str, options: DataConfig) -> Table:
         id_columns.add(options.id)
     frame = with_vectors_spread(frame, id_columns).set_axis(pd.RangeIndex(1, len(frame) + 1))
     if not is_filled.all():
-        frame = frame[is_filled.to_numpy()]
+        frame = frame[is_filled]
     return Table(frame, origin, Spelling.of(options), own_index=index)

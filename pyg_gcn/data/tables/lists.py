@@ -18,13 +18,6 @@ def _unbracketed(cells: pd.Series) -> pd.Series:
     return cells.str.replace(r"^[\[({]\s*|\s*[\])}]$", "", regex=True)
 
 
-def _parts(cells: pd.Series, pattern: str) -> pd.Series:
-    """A row for each part, under its cell's position."""
-    split = _unbracketed(cells).reset_index(drop=True).str.split(pattern, regex=True)
-    parts = as_text(split.explode())
-    return parts[parts != ""]
-
-
 def holds_numbers(words: pd.Series) -> Bools:
     pattern = rf"{_NUMBER}(?:{_BETWEEN_NUMBERS}{_NUMBER})*"
     return _unbracketed(words).str.fullmatch(pattern).to_numpy(bool)
@@ -60,7 +53,8 @@ def separator(words: pd.Series, usual: str | None = None) -> str:
 
 def tags(cells: pd.Series, mark: str) -> pd.Series:
     """A row for each tag, under its cell's position."""
-    parts = _parts(cells, f"[{mark}]").str.replace(r"^['\"](.*)['\"]$", r"\1", regex=True)
+    split = _unbracketed(cells).reset_index(drop=True).str.split(f"[{mark}]", regex=True)
+    parts = as_text(split.explode()).str.replace(r"^['\"](.*)['\"]$", r"\1", regex=True)
     return parts[parts != ""]
 
 

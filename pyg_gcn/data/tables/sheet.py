@@ -13,7 +13,7 @@ from pyg_gcn.data.tables import sniff
 from pyg_gcn.data.tables.cells import as_text
 from pyg_gcn.data.tables.grid import Grid
 from pyg_gcn.data.tables.layout import Layout
-from pyg_gcn.data.tables.names import named_pairs, simplified
+from pyg_gcn.data.tables.names import names_endpoints, simplified
 from pyg_gcn.errors import InputError, listing, suggestion
 
 if TYPE_CHECKING:
@@ -107,5 +107,5 @@ def _top_rows(book: "Workbook", title: str) -> list[list[str]]:
 
 
 def _heads(row: sniff.Row, clues: sniff.Clues) -> bool:
-    has_ends = any(pair.is_plain for pair in named_pairs(row))
+    has_ends = names_endpoints(row)
     return has_ends if clues.is_pairs else clues.are_named_in(row) and not has_ends

@@ -1,12 +1,8 @@
-"""Our dropout under torch's signature, and in place of torch's inside one model."""
-
-from collections.abc import Callable
-from typing import Any
+"""Our dropout under torch's signature."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 from pyg_gcn import ops
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
@@ -37,51 +33,3 @@ def _sparse_dropout(x: Tensor, p: float) -> Tensor:
     return torch.sparse_coo_tensor(
         coo.indices(), values, coo.shape, check_invariants=False, is_coalesced=True
     )
-
-
-class _OurDropout(TorchFunctionMode):
-    """Holds for this thread, and only inside its ``with``."""
-
-    def __torch_function__(
-        self, function: Callable[..., Any], types: Any, arguments: Any = (), named: Any = None
-    ) -> Any:
-        if function is F.dropout and not _may_be_checkpointed():
-            function = dropout
-        return function(*arguments, **(named or {}))
-
-
-def _may_be_checkpointed() -> bool:
-    """Checkpointed code runs again outside the mode, and must draw the same masks both times."""
-    is_in_backward = torch._C._current_graph_task_id() != -1
-    if is_in_backward or not torch.is_grad_enabled():
-        return True
-    try:
-        with torch.autograd.graph.disable_saved_tensors_hooks("a checkpoint's are active"):
-            return False
-    except RuntimeError:
-        return True
-
-
-class _Forward:
-    """Takes the place of one model's ``forward``.
-
-    A pair of hooks could not do this, as Ctrl-C between them would leave the mode on.
-    """
-
-    def __init__(self, model: torch.nn.Module) -> None:
-        self.model, self.own = model, vars(model).get("forward")
-
-    @property
-    def __wrapped__(self) -> Callable[..., Any]:
-        return self.own or type(self.model).forward.__get__(self.model)
-
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        if not is_eager():
-            return self.__wrapped__(*arguments, **named)
-        with _OurDropout():
-            return self.__wrapped__(*arguments, **named)
-
-
-def use_our_dropout(model: torch.nn.Module) -> None:
-    if not isinstance(vars(model).get("forward"), _Forward):
-        vars(model)["forward"] = _Forward(model)

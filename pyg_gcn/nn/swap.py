@@ -11,8 +11,8 @@ from torch_geometric.utils.num_nodes import maybe_num_nodes
 
 from pyg_gcn.nn import family, gcn, gcn_conv
 from pyg_gcn.nn.cached_graph import note_graph
-from pyg_gcn.nn.fast_dropout import use_our_dropout
 from pyg_gcn.nn.graph_input import to_edges
+from pyg_gcn.nn.our_operators import use_our_operators
 from pyg_gcn.ops import AS_IT_IS, Adjacency
 
 Model = TypeVar("Model", bound=torch.nn.Module)
@@ -38,8 +38,8 @@ def accelerate(model: Model, *, fuse: bool = False) -> Model:
     stay as they were. PyG's ``GCNConv`` itself also becomes a :class:`~pyg_gcn.GCNConv`.
 
     Args:
-        fuse: Also use :func:`~pyg_gcn.dropout` inside the model's ``forward``, and fuse the blocks
-            of PyG's ``GCN``. Dropout then draws other masks.
+        fuse: Also use :func:`~pyg_gcn.dropout` and our dense product inside the model's
+            ``forward``, and fuse the blocks of PyG's ``GCN``. Dropout then draws other masks.
     """
     is_changed = False
     for layer in model.modules():
@@ -53,7 +53,7 @@ def accelerate(model: Model, *, fuse: bool = False) -> Model:
         elif fuse and type(layer) is torch_geometric.nn.GCN:
             _fuse_blocks(layer)
     if fuse and not isinstance(model, gcn.GCN):
-        use_our_dropout(model)
+        use_our_operators(model)
     if not is_changed:
         warnings.warn(
             f"accelerate found no layer in {type(model).__name__} that sums or averages weighted "

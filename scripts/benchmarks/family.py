@@ -43,6 +43,12 @@ def family(settings: Settings) -> None:
     for name, ms, *own in zip(jobs, default, *leads, strict=True):
         row(name, *ms, *map(times, own), over_dgl.get(name, ""))
     row("geometric mean", "", "", *map(mean_ratio, leads), "")
+    names, job = ["ours, fused", "PyG default"], [jobs["RGCNConv"]]
+    (ms,), (tuned_ms,) = (
+        _times(settings, names, "accelerated.layer", job, **allocator)
+        for allocator in ({}, TUNED_ALLOCATOR)
+    )
+    row("RGCNConv with `fuse=True`", *ms, *(times(pyg / own) for own, pyg in (ms, tuned_ms)), "")
 
 
 def one_line(settings: Settings) -> None:

@@ -126,3 +126,19 @@ def test_a_checkpoint_draws_the_same_masks_twice(is_reentrant, is_inside):
     out = model(x) if is_inside else checkpointed(model, x)
     out.sum().backward()
     assert_close(x.grad, out)
+
+
+def test_fuse_sends_a_layers_bare_products_through_our_kernel(compiled_kernels, monkeypatch):
+    edge_index, _ = random_graph(0, 30, 90)
+    x, kinds = torch.randn(30, 5, requires_grad=True), edge_index.sum(0) % 3
+    theirs = pyg.RGCNConv(5, 4, 3)
+    ours = accelerate(copy.deepcopy(theirs), fuse=True)
+    products, linear = [], pyg_gcn.ops.linear
+    monkeypatch.setattr(pyg_gcn.ops, "linear", lambda *both: products.append(1) or linear(*both))
+    found, expected = (
+        (out, *torch.autograd.grad(out.square().sum(), [x, *layer.parameters()]))
+        for layer, out in ((layer, layer(x, edge_index, kinds)) for layer in (ours, theirs))
+    )
+    assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    if pyg_gcn.ops.dense.has_dense_kernels(theirs.root):
+        assert len(products) == 4  # One for each relation, and the root's.

@@ -50,7 +50,7 @@ def _checked(arguments: list[str] | None) -> tuple[str | None, list[str]]:
     path, overrides = None, arguments or []
     if overrides and ("=" not in overrides[0] or Path(overrides[0]).is_file()):
         path, *overrides = overrides
-    if load_config(path, overrides).data.source is None:
+    if not load_config(path, overrides).data.has_source:
         raise InputError("data.source is not set. Name a config, or try data.source=karate")
     return path, overrides
 

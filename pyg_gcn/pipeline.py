@@ -86,10 +86,11 @@ def inspect(config: ConfigLike = None, overrides: Overrides = (), *, data: objec
     """What ``train`` would read and guess, without training."""
     config = load_config(config, overrides)
     task = task_for(config)
-    dataset, notes = read(config, as_inputs(data), task.shape)
+    dataset, notes = read(config, inputs := as_inputs(data), task.shape)
+    config = as_read(config, inputs, dataset)
     splits = task.splits(dataset, config, notes)
     encoded = task.encode(splits[0].visible(dataset), config, splits[0])
-    config = first_choice(task, config, dataset)
+    config = first_choice(task, config, encoded.dataset)
     lines = summary(task, dataset, notes, splits, encoded, config, types_unused_columns=True)
     return "\n".join(lines)
 
@@ -121,15 +122,16 @@ def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
         choose, results = Chooser(job, call.search), []
 
         for index, split in enumerate(splits):
-            encoded = task.encode(split.visible(dataset), config, split)
+            visible = split.visible(dataset)
+            encoded = task.encode(visible, config, split)
             if index == 0:
-                log.info("\n".join(describe(encoded, first_choice(task, config, dataset))))
+                log.info("\n".join(describe(encoded, first_choice(task, config, encoded.dataset))))
             fitted = job.fit(index, encoded, choose(index, split, encoded))
             if index == 0:
                 what_was_read = describe(encoded, fitted.trainer.config)
             if group.is_leader:
-                results.append(score(job, index, fitted, split))
-            del encoded, fitted  # Before the next run, or saving, needs their memory.
+                results.append(score(job, index, fitted, split, visible))
+            del visible, encoded, fitted  # Before the next run, or saving, needs their memory.
 
         saved = group.ask_leader(lambda: save(folder, job, dataset, results, what_was_read))
     return Run(folder.path, saved, inputs, call.factory)

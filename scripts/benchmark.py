@@ -16,11 +16,13 @@ SUITES = {
     "one-line": "family.one_line",
     "step": "training.step",
     "batches": "training.batches",
+    "typed": "typed.step",
     "convert": "pipeline.convert",
     "commands": "pipeline.commands",
     "stages": "pipeline.stages",
     "large": "pipeline.large",
     "defaults": "accuracy.defaults",
+    "typed-defaults": "typed.accuracy",
 }
 
 

@@ -15,6 +15,7 @@ from pyg_gcn import train, tune
 from pyg_gcn.data.split import links
 from pyg_gcn.training.score import results
 from tests.pipeline import people
+from tests.typed import growing
 
 SEARCH = {"train": {"epochs": 6}, "pictures": False}
 each_search = pytest.mark.parametrize(
@@ -119,3 +120,43 @@ def test_held_out_edges_choose_nothing(tmp_path, monkeypatch, guesses, fit):
     assert_same_fit(first, second, guesses)
     assert temperature(first) != 1
     assert_frame_equal(first.predict(graph), second.predict(graph), check_exact=True)
+
+
+def weights(run):
+    with safe_open(run.path / "model.safetensors", "np") as file:
+        names = [name for name in file.keys() if not name.startswith("split.")]  # noqa: SIM118
+        return {name: file.get_tensor(name).tobytes() for name in names}
+
+
+@pytest.mark.parametrize(
+    ("task", "by", "keys"),
+    [
+        ("link", "day", {"edge_features": ["amount", "day"], "relation": "kind"}),
+        ("node", "day", {"edge_features": "amount", "target": "team", "directed": True}),
+        ("node", "joined", {"features": ["age", "city", "structural"], "target": "team"}),
+    ],
+)
+def test_nothing_in_the_test_period_changes_a_weight(tmp_path, task, by, keys):
+    edges, nodes = growing()
+    edges["kind"] = np.where(edges.index % 3, "gift", "loan")
+    config = SEARCH | {"task": task, "data": keys, "baselines": False}
+    config |= {"split": {"by": by, "val_from": 90, "test_from": 125}}
+    first = train(config, {"out": str(tmp_path / "first")}, data={"source": edges, "nodes": nodes})
+
+    is_late = edges[["source", "target"]].max(axis=1) >= 125 if by == "joined" else edges.day >= 125
+    late = edges[is_late].assign(amount=1e6, kind="theft", day=300)
+    late["source"] = np.maximum(late["source"], late["target"])
+    late["target"] = late["target"] // 2
+    stranger = late[:1].assign(source="a stranger", target=159)
+    changed = pd.concat([late, edges[~is_late], stranger])
+    nodes.loc[125:, ["team", "city", "age"]] = ["green", "Pune", 900.0]
+    nodes.loc[130, "team"] = "red"
+    second = train(
+        config, {"out": str(tmp_path / "second")}, data={"source": changed, "nodes": nodes}
+    )
+    assert weights(first) == weights(second)
+    assert (first.metrics["val"], temperature(first)) == (
+        second.metrics["val"],
+        temperature(second),
+    )
+    assert first.metrics["test"] != second.metrics["test"]

@@ -17,6 +17,7 @@ class FeatureKind(StrEnum):
     COLUMN = auto()
 
 
+FROM_THE_GRAPH = (FeatureKind.IDENTITY, FeatureKind.STRUCTURAL)
 _KEYWORDS = (FeatureKind.ALL, FeatureKind.IDENTITY, FeatureKind.STRUCTURAL, FeatureKind.MATRIX)
 
 
@@ -50,3 +51,8 @@ def names_of(kind: FeatureKind, names: Iterable[str] | None) -> list[str]:
 
 def without_files(names: Iterable[str] | None) -> list[str]:
     return [entry.name for entry in parse_features(names) if entry.kind != FeatureKind.FILE]
+
+
+def names_of_own_data(names: Iterable[str] | None) -> list[str]:
+    """Without the entries that are made from the graph."""
+    return [entry.name for entry in parse_features(names) if entry.kind not in FROM_THE_GRAPH]

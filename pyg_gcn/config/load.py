@@ -10,7 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from pyg_gcn.config.features import is_feature_file
-from pyg_gcn.config.schema import Config, Section
+from pyg_gcn.config.schema import TABLE_KEYS, Config, Section
 from pyg_gcn.errors import InputError, reading, suggestion
 
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -88,32 +88,42 @@ def _overrides(pairs: Sequence[str]) -> dict[str, Any]:
     return tree
 
 
+def _absolute(path: Any, folder: Path) -> Any:
+    is_path = isinstance(path, (str, os.PathLike))
+    return str((folder / Path(path).expanduser()).resolve()) if is_path else path
+
+
 def _anchored(tree: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """A copy with absolute paths, and without empty sections."""
-
-    def absolute(path: Any) -> Any:
-        is_path = isinstance(path, (str, os.PathLike))
-        return str((folder / Path(path).expanduser()).resolve()) if is_path else path
-
     result = {
         key: value for key, value in tree.items() if value is not None or key not in _SECTIONS
     }
     if "out" in result:
-        result["out"] = absolute(result["out"])
-    if not isinstance(result.get("data"), Mapping):
-        return result
-    data = result["data"] = dict(result["data"])
+        result["out"] = _absolute(result["out"], folder)
+    if "data" in result:
+        result["data"] = _anchored_data(result["data"], folder)
+    return result
+
+
+def _anchored_data(keys: Any, folder: Path) -> Any:
+    if not isinstance(keys, Mapping):
+        return keys
+    data = dict(keys)
     for key in data.keys() & {"root", "nodes", "graphs"}:
-        data[key] = absolute(data[key])
+        data[key] = _absolute(data[key], folder)
     if "source" in data:
         source = data["source"]
         is_name = isinstance(source, str) and is_named_set(source)
         if not is_name or _holds_data(folder / source):
-            data["source"] = absolute(source)
+            data["source"] = _absolute(source, folder)
     if names := data.get("features"):
         names = names if isinstance(names, (list, tuple)) else [names]
-        data["features"] = [absolute(n) if is_feature_file(str(n)) else n for n in names]
-    return result
+        data["features"] = [_absolute(n, folder) if is_feature_file(str(n)) else n for n in names]
+    for key in TABLE_KEYS:
+        if isinstance(data.get(key), Mapping):
+            tables = data[key].items()
+            data[key] = {str(name).lower(): _anchored_data(own, folder) for name, own in tables}
+    return data
 
 
 def _holds_data(path: Path) -> bool:
@@ -131,7 +141,10 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 def _explain(problem: Any) -> str:
     path = [str(part) for part in problem["loc"]]
-    key = ".".join(path[:2])
+    is_in_table = len(path) > 2 and path[1] in TABLE_KEYS
+    key = ".".join(path[: 4 if is_in_table else 2])
+    if problem["type"] == "extra_forbidden" and is_in_table:
+        return f"Unknown key {key!r}. {suggestion(path[-1], TABLE_KEYS[path[1]])}"
     if problem["type"] == "extra_forbidden":
         section: Any = Config.model_fields[path[0]].default if len(path) == 2 else Config()
         names = list(type(section).model_fields) if isinstance(section, Section) else []

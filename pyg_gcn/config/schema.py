@@ -4,7 +4,29 @@ import hashlib
 from enum import StrEnum, auto
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_serializer,
+    model_validator,
+)
+
+_SPELLING_KEYS = ("columns", "missing", "encoding", "comments", "decimal", "dayfirst")
+_NODE_KEYS = ("nodes", "id", "target", "target_type", "features", "feature_rows")
+# The keys of `data` that each entry of `data.relations` and `data.types` may set for itself.
+TABLE_KEYS = {
+    "relations": (
+        *("source", "between", "relation", "edge_features", "weight", "directed", "endpoints"),
+        *("layout", "delimiter", "header", "sheet", *_SPELLING_KEYS),
+    ),
+    "types": (
+        *(*_NODE_KEYS, "scale", "nodes_delimiter", "nodes_header", "nodes_sheet"),
+        *_SPELLING_KEYS,
+    ),
+}
 
 
 def _as_list(value: Any) -> Any:
@@ -20,6 +42,12 @@ def _words(value: Any) -> Any:
 
 def _folded(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _two_types(value: Any) -> Any:
+    if value is not None and len(_as_list(value)) != 2:
+        raise ValueError("data.between takes the types of an edge's two ends, as in [user,item]")
+    return value
 
 
 def _no_norm(value: Any) -> Any:
@@ -48,6 +76,8 @@ Folded = BeforeValidator(_folded)
 Names = Annotated[list[str] | None, BeforeValidator(_as_list)]
 Scale = Annotated[Literal["auto", "row", "none"], Folded]
 Fanouts = Annotated[list[Annotated[int, Field(ge=-1)]] | None, BeforeValidator(_as_list)]
+Name = Annotated[str, Field(min_length=1), Folded]
+Tables = dict[Name, Annotated["DataConfig", BeforeValidator(lambda keys: keys or {})]] | None
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
@@ -99,6 +129,18 @@ class DataConfig(Section):
     weight: str | None = "auto"
     """The edge weight column. auto takes weight, else value, when present."""
     directed: bool = False
+    between: Annotated[tuple[Name, Name] | None, BeforeValidator(_two_types)] = None
+    """The node types at an edge's two ends. Each type has its own ids."""
+    relation: str | None = None
+    """The edge column that holds its kind."""
+    edge_features: Names = None
+    """Edge columns to learn from."""
+    relations: Tables = None
+    """In place of `source`, several edge tables, each with keys of its own."""
+    types: Tables = None
+    """Each node type's own keys."""
+    node_type: Name | None = None
+    """The type that gets predictions, and that `nodes`, `target` and `features` describe."""
     endpoints: Annotated[tuple[str, str] | None, BeforeValidator(_as_list)] = None
     """The source and target columns of an edge table."""
     layout: Annotated[Literal["edges", "matrix", "adjacency_list"] | None, Folded] = None
@@ -124,6 +166,45 @@ class DataConfig(Section):
             raise ValueError("set data.target or data.communities, not both")
         return self
 
+    @model_validator(mode="after")
+    def _tables_have_their_own_keys(self) -> Self:
+        for section, name, table in self.tables():
+            if misplaced := sorted(table.model_fields_set.difference(TABLE_KEYS[section])):
+                raise ValueError(
+                    f"data.{section}.{name}.{misplaced[0]} does not belong there. An entry of "
+                    f"data.{section} takes {', '.join(TABLE_KEYS[section])}"
+                )
+        return self
+
+    @field_serializer("relations", "types")
+    def _only_own_keys(self, tables: dict[str, "DataConfig"] | None) -> Any:
+        """A default that was written out would hide what the table takes from `data`."""
+        return tables and {name: own.model_dump(exclude_unset=True) for name, own in tables.items()}
+
+    @property
+    def has_source(self) -> bool:
+        return any(own.source for own in (self, *(self.relations or {}).values()))
+
+    def tables(self) -> list[tuple[str, str, "DataConfig"]]:
+        """The section, name and keys of each entry of `relations` and `types`."""
+        sections = {section: getattr(self, section) or {} for section in TABLE_KEYS}
+        return [(key, name, own) for key, named in sections.items() for name, own in named.items()]
+
+    def _with_own_keys(self, own: "DataConfig | None") -> Self:
+        changes = {key: getattr(own, key) for key in own.model_fields_set} if own else {}
+        if self.columns and changes.get("columns"):
+            changes["columns"] = self.columns | changes["columns"]
+        return self.replace(relations=None, types=None, **changes)
+
+    def of_relation(self, name: str) -> Self:
+        return self._with_own_keys((self.relations or {}).get(name))
+
+    def of_type(self, name: str) -> Self:
+        shared = self if name == self.node_type else self.replace(**dict.fromkeys(_NODE_KEYS))
+        own = shared._with_own_keys((self.types or {}).get(name))
+        features = dict.fromkeys([*(shared.features or []), *(own.features or [])])
+        return own.replace(features=list(features) or None)
+
 
 class SplitConfig(Section):
     column: str | None = None
@@ -136,16 +217,33 @@ class SplitConfig(Section):
     """Cross-validation. `val` is then a share of the training folds."""
     scaffold: bool = False
     """Keep molecules with the same Murcko scaffold together."""
+    by: str | None = None
+    """A column to order by, so that the oldest rows train and the newest test."""
+    val_from: str | None = None
+    test_from: str | None = None
+    """With `val_from`, where those periods start, in place of shares."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        kinds = [key for key in ("column", "per_class", "folds", "scaffold") if getattr(self, key)]
+        keys = "column", "per_class", "folds", "scaffold", "by"
+        kinds = [key for key in keys if getattr(self, key)]
         if self.test is not None and (self.column or self.folds):
             kinds.append("test")
         if len(kinds) > 1:
             raise ValueError(f"split.{kinds[0]} and split.{kinds[1]} cannot be combined. Keep one")
         if (self.val or 0) + (self.test or 0) >= 1:
             raise ValueError("split.val and split.test leave no training rows. Lower them")
+        return self
+
+    @model_validator(mode="after")
+    def _starts_go_with_an_order(self) -> Self:
+        if self.val_from and not self.test_from:
+            raise ValueError("split.val_from needs split.test_from, where validation ends")
+        if self.test_from and not self.by:
+            raise ValueError("split.test_from needs split.by, the column that holds the times")
+        for part in ("val", "test"):
+            if getattr(self, f"{part}_from") and getattr(self, part) is not None:
+                raise ValueError(f"split.{part} and split.{part}_from cannot be combined. Keep one")
         return self
 
 
@@ -162,6 +260,13 @@ class ModelConfig(Section):
     """End in a separate linear layer, not in a convolution."""
     readout: Annotated[Literal["sum", "mean", "max"], Folded] = "sum"
     decoder: Annotated[Literal["dot", "mlp"], Folded] = "dot"
+    relations: Annotated[Literal["separate", "merged", "one_way"], Folded] = "separate"
+    """Weights for each relation and direction, or one kind of edge that runs both ways or one."""
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user has set the model. `relations` alone only narrows the search."""
+        return bool(self.model_fields_set - {"relations"})
 
 
 class TrainConfig(Section):
@@ -212,7 +317,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _one_fanout_per_layer(self) -> Self:
         hops = self.train.neighbors
-        if hops and self.model.model_fields_set and len(hops) != self.model.layers:
+        if hops and self.model.is_given and len(hops) != self.model.layers:
             raise ValueError(
                 f"train.neighbors has {len(hops)} numbers, but model.layers is "
                 f"{self.model.layers}. Give one per layer"

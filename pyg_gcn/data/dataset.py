@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,15 @@ import scipy.sparse as sp
 
 from pyg_gcn.config.features import FeatureEntry
 from pyg_gcn.data.arrays import Array, Bools, DenseOrSparse, Floats, Ints, object_array
+from pyg_gcn.data.edge_tables import EdgeTable
 from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.ids import IdHashes, id_order, text_ids
+from pyg_gcn.data.messages import Messages
 from pyg_gcn.data.structural import structural_features
 from pyg_gcn.data.tables.cells import TEXT
 from pyg_gcn.data.tables.spelling import Reading
 from pyg_gcn.data.tables.table import Table
+from pyg_gcn.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,25 +84,40 @@ class Nodes(Entities):
         kept = keys if isinstance(keys, np.ndarray) else object_array(keys)
         return cls(text_ids(kept, origin), Table.without_columns(len(kept), origin), kept)
 
+    @classmethod
+    def of_types(cls, types: Mapping[str, "Dataset"], origin: str) -> "Nodes":
+        """One type after another. Their columns and features stay with the types."""
+        parts = [own.nodes for own in types.values()]
+        ids = parts[0].ids.append([part.ids for part in parts[1:]])
+        indices = [part.index for part in parts]
+        are_numbered = all(index.dtype.kind == "i" for index in indices)
+        codes = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        return cls(
+            ids,
+            Table.without_columns(len(ids), origin),
+            np.concatenate(indices) if are_numbered else None,
+            pd.Categorical.from_codes(codes, list(types)),
+        )
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """The ids, made distinct by their types."""
+        if self.types is None:
+            return self.ids
+        return pd.Index(self.types.astype(str), dtype=TEXT) + " " + self.ids
+
     @cached_property
     def hashes(self) -> IdHashes:
-        if self.lasting_ids is not None:
-            return IdHashes.of(self.lasting_ids)
-        if self.types is None:
-            return IdHashes.of(self.ids)
-        return IdHashes.of(pd.Index(self.types.astype(str), dtype=TEXT) + "/" + self.ids)
+        return IdHashes.of(self.names if self.lasting_ids is None else self.lasting_ids)
 
     @property
     def matrices(self) -> list[FeatureMatrix]:
         return [matrix for matrix in (self.matrix, *self.file_matrices) if matrix is not None]
 
     def order(self) -> Ints:
-        """By graph, then type, then id."""
+        """By graph, then id."""
         order = id_order(self.ids)
-        for group in (None if self.types is None else self.types.codes, self.graph):
-            if group is not None:
-                order = order[np.argsort(group[order], kind="stable")]
-        return order
+        return order if self.graph is None else order[np.argsort(self.graph[order], kind="stable")]
 
     def take(self, rows: Ints) -> "Nodes":
         return Nodes(
@@ -125,7 +144,11 @@ class LabelColumns:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """One graph, or with ``graphs`` many side by side."""
+    """One graph, or with ``graphs`` many side by side.
+
+    Each of its ``types`` is a dataset without edges. Their nodes follow one another in ``nodes``,
+    and the first type has the labels, so its rows have the same numbers in both.
+    """
 
     origin: str
     nodes: Nodes
@@ -137,6 +160,8 @@ class Dataset:
     has_unit_weights: bool = False  # The source gave weights, and all of them are 1.
     weight_reading: Reading = Reading()  # noqa: RUF009
     smiles: str | None = None  # For molecules, the graphs' column that spells them.
+    types: Mapping[str, "Dataset"] = field(default_factory=dict)
+    edge_tables: tuple[EdgeTable, ...] = ()  # Kept where they say more than `edges` does.
 
     @property
     def num_nodes(self) -> int:
@@ -144,15 +169,71 @@ class Dataset:
 
     @cached_property
     def num_edges(self) -> int:
-        """Distinct pairs of different nodes."""
-        if self.edges.may_repeat:
-            return self.neighbours.nnz // 2
+        """Between different nodes. Each relation counts, and each direction that is kept."""
         return int((~self.edges.is_loop).sum())
 
     @property
+    def labelled_type(self) -> "Dataset":
+        return next(iter(self.types.values()), self)
+
+    @property
     def entities(self) -> Entities:
-        """The things that get labels and vectors."""
-        return self.nodes if self.graphs is None else self.graphs
+        """The things that get labels."""
+        return self.labelled_type.nodes if self.graphs is None else self.graphs
+
+    @property
+    def tables(self) -> list[Table]:
+        """Those of the nodes, by type, and of the graphs."""
+        tables = [own.nodes.columns for own in self.types.values()] or [self.nodes.columns]
+        return tables if self.graphs is None else [*tables, self.graphs.columns]
+
+    @property
+    def matrices(self) -> list[FeatureMatrix]:
+        return [matrix for own in (self, *self.types.values()) for matrix in own.nodes.matrices]
+
+    @cached_property
+    def spans(self) -> dict[str, range]:
+        """Where each type's nodes are."""
+        starts = [0, *accumulate(own.num_nodes for own in self.types.values())]
+        return {name: range(*ends) for name, ends in zip(self.types, pairwise(starts), strict=True)}
+
+    def is_of_type(self, name: str) -> Bools:
+        """All nodes, where the graph has no types."""
+        types = self.nodes.types
+        return np.ones(self.num_nodes, bool) if types is None else np.asarray(types == name)
+
+    @property
+    def sides(self) -> tuple[range, range]:
+        """The nodes at the two ends of a link: those that the first edge table joins."""
+        if not self.types:
+            return range(self.num_nodes), range(self.num_nodes)
+        source, target = self.edge_tables[0].between
+        return self.spans[source], self.spans[target]
+
+    def ids_at(self, positions: Ints) -> pd.Index:
+        """As results show them. Those of one type keep its own kind of id."""
+        for name, span in self.spans.items():
+            if ((positions >= span.start) & (positions < span.stop)).all():
+                return self.types[name].nodes.index[positions - span.start]
+        return self.nodes.index[positions]
+
+    def end_columns(self, pairs: Ints) -> dict[str, object]:
+        """``source`` and ``target`` for a table with a row per pair, then any types."""
+        ends = dict(zip(("source", "target"), pairs.T, strict=True))
+        columns: dict[str, object] = {end: self.ids_at(side) for end, side in ends.items()}
+        if (types := self.nodes.types) is not None:
+            columns |= {f"{end}_type": pd.array(types[side], TEXT) for end, side in ends.items()}
+        return columns
+
+    @cached_property
+    def messages(self) -> Messages:
+        return Messages.along(self.edges, self.nodes.types)
+
+    @property
+    def is_relational(self) -> bool:
+        """Whether its edges differ in relation, in direction or in the types of their ends."""
+        could_be = self.edges.directed or self.edges.relations is not None or bool(self.types)
+        return could_be and len(self.messages.channels) > 1
 
     @cached_property
     def graph_starts(self) -> Ints:
@@ -167,6 +248,14 @@ class Dataset:
     @cached_property
     def structure(self) -> Floats:
         return structural_features(self.neighbours)
+
+    def require_weights(self) -> None:
+        """For a model that was trained with them."""
+        if self.edges.weight is None and not self.has_unit_weights and len(self.edges):
+            raise InputError(
+                f"The model was trained on weighted edges, and {self.origin} has no weights. "
+                "Name them with data.weight, or set data.weight=null to count each edge as 1"
+            )
 
     def with_nodes(self, **changes: object) -> "Dataset":
         return replace(self, nodes=replace(self.nodes, **changes))  # type: ignore[arg-type]
@@ -184,8 +273,11 @@ class Dataset:
     def offering(self, *features: FeatureEntry) -> "Dataset":
         return replace(self, offered_features=(*self.offered_features, *features))
 
-    def with_edges(self, edges: Edges) -> "Dataset":
-        return replace(self, edges=edges).with_fresh_structure()
+    def without_edges(self, is_gone: Callable[[Ints], Bools]) -> "Dataset":
+        """``is_gone`` marks some of the pairs that it is given, whatever their direction."""
+        edges = self.edges.take(~is_gone(self.edges.pairs))
+        tables = tuple(table.take(~is_gone(table.rows.pairs)) for table in self.edge_tables)
+        return replace(self, edges=edges, edge_tables=tables).with_fresh_structure()
 
     def with_fresh_structure(self) -> "Dataset":
         """Features that the source made from its edges are made again, from the present ones."""

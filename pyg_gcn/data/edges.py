@@ -19,7 +19,7 @@ class Edges:
     weight: Floats | None = None
     directed: bool = True
     relations: pd.Categorical | None = None  # `None` where all edges are of one kind.
-    columns: Table | None = None
+    columns: Table | None = None  # As a reader found them. `EdgeTable` keeps the useful ones.
 
     def __len__(self) -> int:
         return self.pairs.shape[1]
@@ -27,11 +27,6 @@ class Edges:
     @property
     def is_loop(self) -> Bools:
         return self.pairs[0] == self.pairs[1]
-
-    @property
-    def may_repeat(self) -> bool:
-        """Whether two nodes can have several edges between them, even after merging."""
-        return self.directed or self.relations is not None or self.columns is not None
 
     def take(self, rows: Ints | Bools) -> "Edges":
         return Edges(
@@ -52,29 +47,33 @@ class Edges:
         return replace(both, directed=True)
 
     def merged(self, num_nodes: int, *, directed: bool) -> "Edges":
-        """Sorted by their ends, with the repeats within each relation made one edge.
+        """Sorted by their ends, without columns, and with each relation's repeats made one edge.
 
-        Edges with columns are each a record of their own, and stay apart. An undirected source
-        gives both directions to a directed job.
+        An undirected source gives both directions to a directed job.
         """
-        edges = self
+        edges = replace(self, columns=None)
         if not self.directed and directed:
-            edges = self.both_ways()
+            edges = edges.both_ways()
         elif not self.directed:  # Parallel edges have no direction to keep, so they all add up.
-            edges = replace(self, pairs=np.sort(self.pairs, axis=0))
-        if edges.columns is not None:
-            return replace(edges, directed=directed)._sorted()
-        if edges.relations is None:
-            return edges._merged_as_one_relation(num_nodes, directed=directed)
-        parts, relations = [], edges.relations
-        for code in np.unique(relations.codes):
-            part = edges.take(relations.codes == code)
-            part = part._merged_as_one_relation(num_nodes, directed=directed)
-            names = pd.Categorical.from_codes(np.full(len(part), code), relations.categories)
-            parts.append(replace(part, relations=names))
-        return concatenate(parts)._sorted()
+            edges = replace(edges, pairs=np.sort(self.pairs, axis=0))
+        relations = edges.relations
+        if relations is None or not len(edges):
+            merged = edges._merged_as_one_relation(num_nodes, directed=directed)
+            return replace(merged, relations=relations)
+        plain = replace(edges, relations=None)
+        rows = pd.Series(relations.codes).groupby(relations.codes).indices
+        parts = [plain.take(own).merged(num_nodes, directed=directed) for own in rows.values()]
+        codes = np.repeat(list(rows), [len(part) for part in parts])
+        relations = pd.Categorical.from_codes(codes, dtype=relations.dtype)
+        return replace(concatenate(parts), relations=relations).in_order()
 
-    def _sorted(self) -> "Edges":
+    def as_one_kind(self, num_nodes: int, *, directed: bool) -> "Edges":
+        """Merged edges without their relations."""
+        if self.relations is None and directed == self.directed:
+            return self
+        return replace(self, relations=None).merged(num_nodes, directed=directed)
+
+    def in_order(self) -> "Edges":
         return self.take(np.lexsort(self.pairs[::-1]))
 
     def _merged_as_one_relation(self, num_nodes: int, *, directed: bool) -> "Edges":
@@ -104,17 +103,25 @@ class Edges:
         return Edges(self.pairs[:, ~self.is_loop]).symmetric_matrix(num_nodes)
 
 
+NO_EDGES = Edges(np.empty((2, 0), np.int32), directed=False)
+
+
 def concatenate(parts: Sequence[Edges]) -> Edges:
-    """Edges with the same direction, relations and columns. Missing weights are 1."""
+    """Edges with the same direction, and relations or none. Missing weights are 1."""
     first, weight, relations, columns = parts[0], None, None, None
     if any(part.weight is not None for part in parts):
-        weights = [np.ones(len(part)) if part.weight is None else part.weight for part in parts]
+        weights = [
+            np.ones(len(part), np.float32) if part.weight is None else part.weight for part in parts
+        ]
         weight = np.concatenate(weights)
     if first.relations is not None:
         relations = pd.api.types.union_categoricals([part.relations for part in parts])
-    if first.columns is not None:
-        frames = [part.columns.frame for part in parts if part.columns is not None]
-        columns = replace(first.columns, frame=pd.concat(frames))
+    if tables := [part.columns for part in parts if part.columns is not None]:
+        frames = [
+            pd.DataFrame(index=range(len(part))) if part.columns is None else part.columns.frame
+            for part in parts
+        ]
+        columns = replace(tables[0], frame=pd.concat(frames))
     pairs = np.concatenate([part.pairs for part in parts], axis=1)
     return Edges(pairs, weight, first.directed, relations, columns)
 

@@ -223,8 +223,9 @@ def _is_one_hot(columns: Sequence[Column], dataset: Dataset | None) -> bool:
     """Whether each labelled row says yes exactly once."""
     values = YesNoLabels.read(columns, []).values
     is_labelled = ~np.isnan(values).all(axis=1)
-    if dataset is not None and dataset.nodes.masks is not None:  # The rest may be all zeros.
-        is_labelled &= dataset.nodes.masks.any(axis=(0, 1)) | (values == 1).any(axis=1)
+    masks = None if dataset is None else dataset.labelled_type.nodes.masks
+    if masks is not None:  # The rest may be all zeros.
+        is_labelled &= masks.any(axis=(0, 1)) | (values == 1).any(axis=1)
     return bool(((values[is_labelled] == 1).sum(axis=1) == 1).all())
 
 

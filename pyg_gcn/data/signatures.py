@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from pyg_gcn.data.arrays import Floats, Hashes
+from pyg_gcn.data.arrays import DenseOrSparse, Floats, Hashes
 from pyg_gcn.data.dataset import Dataset, FeatureMatrix
 from pyg_gcn.data.ids import IdHashes, hash_text
 from pyg_gcn.data.tables.cells import as_text, folded
@@ -33,14 +33,20 @@ def feature_hashes(dataset: Dataset) -> Hashes | None:
     return hashes
 
 
-def signatures(dataset: Dataset, columns: Iterable[str]) -> pd.Index:
-    """Of each graph's shape, matrix and these node columns. Saved models depend on the numbers."""
+def signatures(
+    dataset: Dataset, columns: Iterable[str], further: Iterable[DenseOrSparse] = ()
+) -> pd.Index:
+    """Of each graph's shape, matrix, these node columns and any further rows for its nodes.
+
+    Saved models depend on the numbers.
+    """
     nodes = dataset.nodes
     assert nodes.graph is not None
     names = filter(None, map(nodes.columns.find, columns))
     contents = [folded(nodes.columns.column(name).text).to_numpy(object) for name in names]
     if nodes.matrix is not None:
         contents.append(_row_sums(nodes.matrix))
+    contents += [_row_sums(FeatureMatrix(rows, np.arange(len(nodes)), "")) for rows in further]
     state = np.ones(dataset.num_nodes, np.uint64)
     for content in contents:
         state = pd.util.hash_array(state + pd.util.hash_array(content))

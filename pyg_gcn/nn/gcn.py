@@ -14,13 +14,12 @@ from torch_geometric.typing import Adj, OptTensor
 from pyg_gcn import ops
 from pyg_gcn.nn.fast_dropout import dropout
 from pyg_gcn.nn.gcn_conv import GCNConv
-from pyg_gcn.nn.layer_input import Aggregated, LayerInput, PackedInput, PlainInput
+from pyg_gcn.nn.layer_input import LayerInput, PackedInput, PlainInput
 from pyg_gcn.nn.product import has_hooks
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
 from pyg_gcn.ops.dense import as_operand
 
-Blocks = Adjacency | Sequence[Adjacency]  # One relation, or a matrix for each.
 OptCounts = list[int] | None  # One object: `torch.fx` 2.7 fails on two equal unions.
 
 
@@ -136,7 +135,7 @@ class GCN(BasicGNN):
     def forward_blocks(
         self,
         x: Tensor | Adjacency | LayerInput,
-        blocks_per_layer: Sequence[Blocks],
+        blocks: Sequence[Adjacency],
         batch: OptTensor = None,
         batch_size: int | None = None,
     ) -> Tensor:
@@ -146,18 +145,17 @@ class GCN(BasicGNN):
 
         Args:
             x: The features of the first layer's columns.
-            blocks_per_layer: What :meth:`layer` takes. Each layer's columns are the rows of the
-                one before.
+            blocks: One for each layer, whose columns are the rows of the one before.
         """
-        for i, blocks in enumerate(blocks_per_layer):
+        for i, block in enumerate(blocks):
             # Only the next layer sees an inner output, so nothing else can hold its gradient.
-            is_inner = i < len(blocks_per_layer) - 1
-            if is_inner and isinstance(blocks, Adjacency) and self._packs(i, blocks):
+            is_inner = i < len(blocks) - 1
+            if is_inner and self._packs(i, block):
                 conv, p = self.convs[i], self.dropout.p
-                packed = self._input(i, x).convolve_and_pack(blocks, conv.lin.weight, conv.bias, p)
+                packed = self._input(i, x).convolve_and_pack(block, conv.lin.weight, conv.bias, p)
                 x = PackedInput(packed)
             else:
-                h = self._convolve(i, x, blocks)
+                h = self._convolve(i, x, block)
                 x = self.activate(i, h, batch, batch_size, reuse_gradient=is_inner)
                 del h
         return self.head(x)
@@ -176,32 +174,19 @@ class GCN(BasicGNN):
         self,
         i: int,
         x: Tensor | Adjacency | LayerInput,
-        blocks: Blocks,
+        block: Adjacency,
         batch: OptTensor = None,
         batch_size: int | None = None,
     ) -> Tensor:
-        """One step of :meth:`forward_blocks`.
+        """One step of :meth:`forward_blocks`."""
+        return self.activate(i, self._convolve(i, x, block), batch, batch_size)
 
-        ``blocks`` has a matrix per relation, all with the same rows and columns. They share the
-        layer's weights, so their products add up.
-        """
-        return self.activate(i, self._convolve(i, x, blocks), batch, batch_size)
-
-    def _convolve(self, i: int, x: Tensor | Adjacency | LayerInput, blocks: Blocks) -> Tensor:
+    def _convolve(self, i: int, x: Tensor | Adjacency | LayerInput, block: Adjacency) -> Tensor:
         """Convolution ``i`` and its residual."""
-        first, *others = _relations(blocks)
-        if others and isinstance(x, Aggregated):
-            raise ValueError(f"'Aggregated' holds one relation, but found {1 + len(others)} blocks")
-        x, conv = self._input(i, x), self.convs[i]
+        x, weight, bias = self._input(i, x), self.convs[i].lin.weight, self.convs[i].bias
         if self.residuals:
-            h = x.convolve_with_residual(
-                first, conv.lin.weight, conv.bias, self.residuals[i].weight
-            )
-        else:
-            h = x.convolve(first, conv.lin.weight, conv.bias)
-        for block in others:
-            h = h.add_(x.convolve(block, conv.lin.weight, None))
-        return h
+            return x.convolve_with_residual(block, weight, bias, self.residuals[i].weight)
+        return x.convolve(block, weight, bias)
 
     def _input(self, i: int, x: Tensor | Adjacency | LayerInput) -> LayerInput:
         if isinstance(x, LayerInput):
@@ -283,12 +268,3 @@ class InputDropout(torch.nn.Dropout):
 def _graph_settings(conv: GCNConv) -> tuple[Any, ...]:
     loops = conv.add_self_loops, conv.improved, conv.self_loop_weight
     return conv.normalize, conv.normalization, conv.flow, conv.node_dim, *loops
-
-
-def _relations(blocks: Blocks) -> Sequence[Adjacency]:
-    if isinstance(blocks, Adjacency):
-        return [blocks]
-    shapes = [block.shape for block in blocks]
-    if len(set(shapes)) != 1:
-        raise ValueError(f"Expected a block per relation, all of one shape, found {shapes}")
-    return blocks

@@ -71,7 +71,7 @@ class PlainInput(LayerInput):
 
 
 class Aggregated(LayerInput):
-    """Constant features, whose product with one relation's block is computed once.
+    """Constant features, whose product with the block is computed once.
 
     Args:
         product: ``block @ x``.

@@ -9,6 +9,7 @@ from pyg_gcn.ops.dropout import dropout, relu_dropout_
 from pyg_gcn.ops.normalize import Normalization
 from pyg_gcn.ops.packed import Packed, is_worth_packing, pack_
 from pyg_gcn.ops.packed_products import linear_of_packed, packed_convolve, packed_linear
+from pyg_gcn.ops.relational import relational_adjacency, relational_convolve
 from pyg_gcn.ops.sampling import ALL_NEIGHBOURS, neighbourhood
 from pyg_gcn.ops.sparse import pair_dot, spmm
 
@@ -30,6 +31,8 @@ __all__ = [
     "packed_convolve",
     "packed_linear",
     "pair_dot",
+    "relational_adjacency",
+    "relational_convolve",
     "relu_dropout_",
     "spmm",
 ]

@@ -30,8 +30,8 @@ def sparse_to_edges(matrix: Tensor) -> tuple[Tensor, Tensor]:
     return matrix.indices().flip(0), matrix.values()
 
 
-def _pick(edge_ids: Tensor | None, entries: Tensor) -> Tensor | None:
-    return None if edge_ids is None else edge_ids.index_select(0, entries)
+def _pick(per_entry: Tensor | None, entries: Tensor) -> Tensor | None:
+    return None if per_entry is None else per_entry.index_select(0, entries)
 
 
 class Adjacency:
@@ -47,6 +47,7 @@ class Adjacency:
         targets: For a block of a larger graph, the column that holds each row's own node.
         edge_ids: For each entry, the column of ``edge_index`` that it came from, or -1 for an
             added self loop.
+        relations: For each entry, which of a relational layer's weights it takes.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Adjacency:
         symmetric: bool = False,
         targets: Tensor | None = None,
         edge_ids: Tensor | None = None,
+        relations: Tensor | None = None,
     ) -> None:
         pattern.check_values(value)
         if symmetric and pattern.shape[0] != pattern.shape[1]:
@@ -66,6 +68,7 @@ class Adjacency:
         self.symmetric = symmetric
         self.targets = targets
         self.edge_ids = edge_ids
+        self.relations = relations
         self._transposed: Adjacency | None = None
 
     @classmethod
@@ -126,7 +129,13 @@ class Adjacency:
 
     def with_value(self, value: Tensor) -> "Adjacency":
         """The same pattern with other values."""
-        return Adjacency(self.pattern, value, targets=self.targets, edge_ids=self.edge_ids)
+        return self.with_pattern(self.pattern, value, self.targets)
+
+    def with_pattern(self, pattern: Pattern, value: Tensor, targets: Tensor | None) -> "Adjacency":
+        """The same entries in the same order, in other columns."""
+        return Adjacency(
+            pattern, value, targets=targets, edge_ids=self.edge_ids, relations=self.relations
+        )
 
     def t(self, *, keep_edges: bool = True) -> "Adjacency":
         """The transpose. Without ``keep_edges``, its ``edge_ids`` are not to be relied on."""
@@ -192,8 +201,14 @@ class Adjacency:
         symmetric: bool = False,
         targets: Tensor | None = None,
     ) -> "Adjacency":
-        value, edge_ids = self.value.index_select(0, entries), _pick(self.edge_ids, entries)
-        return Adjacency(pattern, value, symmetric=symmetric, targets=targets, edge_ids=edge_ids)
+        return Adjacency(
+            pattern,
+            self.value.index_select(0, entries),
+            symmetric=symmetric,
+            targets=targets,
+            edge_ids=_pick(self.edge_ids, entries),
+            relations=_pick(self.relations, entries),
+        )
 
     def _own_columns(self, rows: Tensor) -> Tensor | None:
         """The column that holds each of these rows' own node, if that is known."""
@@ -208,11 +223,9 @@ class Adjacency:
         pattern = Pattern(
             self.pattern.rowptr.to(device), self.pattern.col.to(device), self.shape[1]
         )
-        targets = None if self.targets is None else self.targets.to(device)
-        edge_ids = None if self.edge_ids is None else self.edge_ids.to(device)
-        return Adjacency(
-            pattern, value, symmetric=self.symmetric, targets=targets, edge_ids=edge_ids
-        )
+        extras = {"targets": self.targets, "edge_ids": self.edge_ids, "relations": self.relations}
+        moved = {name: extra.to(device) for name, extra in extras.items() if extra is not None}
+        return Adjacency(pattern, value, symmetric=self.symmetric, **moved)
 
     def for_features(self, dtype: torch.dtype) -> "Adjacency":
         """With values of the type in which features of ``dtype`` are summed."""

@@ -53,4 +53,4 @@ def _without_unused_columns(block: Adjacency) -> tuple[Tensor | None, Adjacency]
     place[nodes] = torch.arange(len(nodes), dtype=col.dtype, device=col.device)
     pattern = Pattern(block.pattern.rowptr, place.index_select(0, col), len(nodes))
     targets = place[block.targets].long()
-    return nodes, Adjacency(pattern, block.value, targets=targets, edge_ids=block.edge_ids)
+    return nodes, block.with_pattern(pattern, block.value, targets)

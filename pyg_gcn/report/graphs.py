@@ -39,12 +39,14 @@ def _sample(dataset: Dataset) -> _Sample:
 
 def labels_beside_predictions(findings: Findings) -> Figure:
     nodes, positions, lines, note = _sample(findings.dataset)
-    rows, table = findings.table.iloc[nodes], findings.table
-    palette, names = Palette([table["target"], table["prediction"]]), list(rows.index)
+    table, names = findings.table, list(findings.dataset.nodes.names[nodes])
+    rows = table.reset_index(drop=True).reindex(nodes)  # Nodes of other types have no row.
+    palette = Palette([table["target"], table["prediction"]])
     canvas, (left, right) = figure(12, 5.5, 2)
     is_train = in_part(rows, "train").to_numpy()
     draw_network(left, positions, lines, palette(rows["target"]), names, is_train)
-    left.set_title(f"Labels{note}; training nodes are ringed", fontsize=11)
+    whose = "".join(f" of type {label(name)}" for name in list(findings.dataset.types)[:1])
+    left.set_title(f"Labels{whose}{note}; training nodes are ringed", fontsize=11)
     is_wrong, title = None, "Predictions"
     if palette.scale is None:
         is_wrong = (rows["target"].notna() & (rows["target"] != rows["prediction"])).to_numpy(bool)
@@ -57,10 +59,13 @@ def labels_beside_predictions(findings: Findings) -> Figure:
 
 def held_out_links(findings: Findings) -> Figure:
     nodes, positions, lines, note = _sample(findings.dataset)
-    names, table = findings.embeddings.index[nodes], findings.table
+    dataset, table = findings.dataset, findings.table
     canvas, (axes,) = figure(8, 6)
-    draw_network(axes, positions, lines, GREY, list(names))
-    ends = np.stack([names.get_indexer(table[side]) for side in ("source", "target")], axis=1)
+    draw_network(axes, positions, lines, GREY, list(dataset.nodes.names[nodes]))
+    ends = np.empty((len(table), 2), int)
+    for end, (name, side) in enumerate(zip(("source", "target"), dataset.sides, strict=True)):
+        places = np.flatnonzero((nodes >= side.start) & (nodes < side.stop))
+        ends[:, end] = np.append(places, -1)[dataset.ids_at(nodes[places]).get_indexer(table[name])]
     is_shown, is_found = (ends >= 0).all(axis=1) & (table["is_edge"] == 1), table["score"] > 0.5
     found, missed = positions[ends[is_shown & is_found]], positions[ends[is_shown & ~is_found]]
     draw_lines(

@@ -27,11 +27,11 @@ def _principal_plane(vectors: Floats) -> Floats:
 
 
 def draw_embedding(findings: Findings) -> Figure:
-    rows = _some(len(findings.embeddings))
-    rows = rows[findings.embeddings.iloc[rows, 0].notna()]
-    vectors = findings.embeddings.iloc[rows]
-    points, is_small = _principal_plane(vectors.to_numpy(np.float64)), len(rows) <= MAX_NAMED_NODES
     meaning, values, alike = findings.task.colouring(findings.dataset, findings.table)
+    rows = _some(len(values))
+    rows = rows[findings.embeddings.iloc[rows, -1].notna()]
+    vectors = findings.embeddings.iloc[rows].drop(columns="type", errors="ignore")
+    points, is_small = _principal_plane(vectors.to_numpy(np.float64)), len(rows) <= MAX_NAMED_NODES
     palette = Palette([values, *alike])
     canvas, (axes,) = figure(7.5, 5.5)
     colours, size = palette(values.iloc[rows]), 90 if is_small else 10
@@ -39,7 +39,7 @@ def draw_embedding(findings: Findings) -> Figure:
     if is_small:
         for point, name in zip(points, vectors.index, strict=True):
             axes.annotate(label(name, 14), point, (5, 4), textcoords="offset points", fontsize=8)
-    note = f", a sample of {MAX_POINTS:,}" if len(findings.embeddings) > MAX_POINTS else ""
+    note = f", a sample of {MAX_POINTS:,}" if len(values) > MAX_POINTS else ""
     axes.set_title(f"Embedding by {meaning} (principal components{note})", fontsize=11)
     palette.add_key(canvas)
     return canvas

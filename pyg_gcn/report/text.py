@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pyg_gcn.config.schema import Config, ModelConfig
 from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode.encoder import Encoder
+from pyg_gcn.data.encode.relations import channels_of
 from pyg_gcn.data.split.split import Split
 from pyg_gcn.errors import InputError, listing
 from pyg_gcn.training.fit.encoded import Encoded
@@ -31,11 +33,12 @@ def summary(
     which = f" (the first of {len(splits)})" if len(splits) > 1 else ""
     return [
         _size_line(dataset),
+        *_type_lines(dataset),
         *notes,
         *encoded.encoding.notes,
         *features,
         *_unused_lines(encoded, config, with_types=types_unused_columns),
-        *task.describe(splits[0], encoded.encoding.features(config.data)),
+        *task.describe(splits[0], encoded.encoding.features(config)),
         f"split: {parts}{which}",
     ]
 
@@ -49,8 +52,13 @@ def _size_line(dataset: Dataset) -> str:
     return f"{Path(dataset.origin).name}: {sizes} ({direction}, {weights})"
 
 
+def _type_lines(dataset: Dataset) -> list[str]:
+    sizes = [f"{own.num_nodes:,} of {name!r}" for name, own in dataset.types.items()]
+    return [f"node types: {', '.join(sizes)}"] if sizes else []
+
+
 def _feature_lines(encoded: Encoded, config: Config) -> list[str]:
-    features = encoded.encoding.features(config.data)
+    features = encoded.encoding.features(config)
     titles = [encoder.title for encoder in features.encoders]
     storage = ", sparse," if features.is_sparse else ""
     lines = [f"features: {features.width:,}{storage} from {listing(titles)}"]
@@ -58,16 +66,12 @@ def _feature_lines(encoded: Encoded, config: Config) -> list[str]:
         lines.append(f"left out, as no value repeats in the training rows: {listing(useless)}")
     by_type: dict[str, list[str]] = defaultdict(list)
     for encoder in features.encoders:
-        by_type[encoder.kind] += encoder.columns
+        by_type[encoder.column_kind] += encoder.columns
     return lines + [f"  {kind}: {listing(names)}" for kind, names in by_type.items() if names]
 
 
 def _unused_lines(encoded: Encoded, config: Config, *, with_types: bool) -> list[str]:
-    encoding, dataset = encoded.encoding, encoded.dataset
-    used = {name for encoder in encoding.features(config.data).encoders for name in encoder.columns}
-    used |= encoding.copies
-    tables = dict.fromkeys([dataset.nodes.columns, dataset.entities.columns])
-    unused = [(t, name) for t in tables for name in encoding.spare_columns(t) if name not in used]
+    unused = encoded.encoding.unused_columns(encoded.encoding.features(config).encoders)
     if not unused:
         return []
     lines = [f"unused columns: {listing(name for _, name in unused)} (name them in data.features)"]
@@ -82,11 +86,13 @@ def _unused_lines(encoded: Encoded, config: Config, *, with_types: bool) -> list
     ]
 
 
-def model_line(options: ModelConfig, *, is_custom: bool) -> str:
+def model_line(options: ModelConfig, encoders: Sequence[Encoder], *, is_custom: bool) -> str:
     if is_custom:
         return "model: your own"
     traits = [f"depth {options.layers}", f"width {options.hidden}"]
-    if options.residual:
+    if channels := channels_of(encoders):
+        traits.append(f"weights for {len(channels):,} relations and directions")
+    elif options.residual:
         traits.append("residual")
     if options.norm:
         traits.append(f"{options.norm} norm")

@@ -6,9 +6,10 @@ from typing import Self
 
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.drift import Profile, profiles_of
-from pyg_gcn.data.encode.encoder import ColumnEncoder, Encoder, node_column
+from pyg_gcn.data.encode.encoder import Encoder
 from pyg_gcn.data.labels import Labels
-from pyg_gcn.data.tables.spelling import Reading, Readings
+from pyg_gcn.data.read.relations import WEIGHTS
+from pyg_gcn.data.tables.spelling import Reading, Readings, scoped
 from pyg_gcn.training.tensor_file import Json
 
 
@@ -19,12 +20,17 @@ class SavedColumns:
 
     @classmethod
     def of(cls, encoders: Sequence[Encoder], dataset: Dataset, labels: Labels) -> Self:
-        names = [encoder.column for encoder in encoders if isinstance(encoder, ColumnEncoder)]
-        readings = {name: node_column(dataset, name)[0].reading for name in names}
+        readings = {
+            name: r for encoder in encoders for name, r in encoder.readings(dataset).items()
+        }
         table = dataset.entities.columns
         if not labels.classes:  # Those are only ever text.
-            targets = filter(table.find, dataset.labels.names)
-            readings |= {name: table.column(name).reading for name in targets}
+            for name in filter(table.find, dataset.labels.names):
+                key = scoped(next(iter(dataset.types)), name) if dataset.types else name
+                readings[key] = table.column(name).reading
+        for edges in dataset.edge_tables:
+            if edges.weight_reading is not None:
+                readings[scoped(WEIGHTS, edges.name)] = edges.weight_reading
         return cls(Readings(readings, dataset.weight_reading), profiles_of(encoders, dataset))
 
     @classmethod

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from pyg_gcn import ops
+from pyg_gcn.data.encode.relations import channels_of
 from pyg_gcn.data.read.pairs import find_nodes
 from pyg_gcn.errors import InputError
 from pyg_gcn.ops import Adjacency
@@ -28,10 +29,24 @@ class Explanation:
     node: Hashable
     prediction: str | float
     confidence: float
-    edges: pd.DataFrame  # source, target, importance; the most important first.
+    edges: pd.DataFrame  # source, target, importance, then any types and relation. Ranked.
     features: pd.DataFrame  # feature, importance.
     link: str  # What stands between an edge's ends: an arrow in a directed graph.
     hops: int  # No edge further away than this reaches the node.
+    node_type: str | None = None
+
+    @property
+    def name(self) -> str:
+        return " ".join(filter(None, [self.node_type, str(self.node)]))
+
+    @property
+    def named_edges(self) -> pd.DataFrame:
+        """With ends that are text, and begin with their types."""
+        edges = self.edges.astype({"source": str, "target": str})
+        if self.node_type is not None:
+            for end in ("source", "target"):
+                edges[end] = edges[f"{end}_type"].str.cat(edges[end], sep=" ")
+        return edges
 
     @property
     def answer(self) -> str:
@@ -40,11 +55,13 @@ class Explanation:
     def __str__(self) -> str:
         certainty = "" if np.isnan(self.confidence) else f" (confidence {self.confidence:.2f})"
         lines = [
-            f"Node {self.node} is predicted as {self.answer}{certainty}.",
+            f"Node {self.name} is predicted as {self.answer}{certainty}.",
             f"\nEdges within {self.hops} steps (+ supports the prediction):",
         ]
-        for source, target, value in self.edges.head(_SHOWN).itertuples(index=False):
-            lines.append(f"  {value:+.3f}  {source} {self.link} {target}")
+        for edge in self.named_edges.head(_SHOWN).to_dict("records"):
+            relation = f" ({edge['relation']})" if "relation" in edge else ""
+            ends = f"{edge['source']} {self.link} {edge['target']}"
+            lines.append(f"  {edge['importance']:+.3f}  {ends}{relation}")
         lines.append("\nFeatures, of the node and those around it:")
         for name, value in self.features.head(_SHOWN).itertuples(index=False):
             lines.append(f"  {value:+.3f}  {name}")
@@ -55,9 +72,14 @@ class _Neighbourhood:
     """One member's pass over the blocks that reach one node."""
 
     def __init__(self, backbone: GCNBackbone, graph: EncodedGraph, node: int) -> None:
-        self.gcn, self.device, matrix = backbone.gcn, graph.device, graph.matrix(backbone.rule)
+        self.gcn, self.device, matrix = backbone.gcn, graph.device, backbone.matrix(graph)
         self.edge_index = matrix.edge_index()
-        numbered = Adjacency(matrix.pattern, matrix.value, edge_ids=torch.arange(matrix.nnz))
+        entries, self.relations = torch.arange(matrix.nnz), matrix.relations
+        numbered = Adjacency(
+            matrix.pattern, matrix.value, edge_ids=entries, relations=self.relations
+        )
+        self.channels = channels_of(graph.features.encoders)
+        self.is_directed = graph.edges.directed and not backbone.merges_directions
         fanouts = [ops.ALL_NEIGHBOURS] * backbone.num_blocks
         nodes, blocks = ops.neighbourhood(numbered, torch.tensor([node]), fanouts)
         self.x = graph.x(None if nodes is None else nodes.numpy())
@@ -93,9 +115,18 @@ class _Neighbourhood:
             gradients = torch.autograd.grad(self.outputs(masks) @ direction, masks)
             for entries, gradient in zip(self.entries, gradients, strict=True):
                 importance.index_add_(0, entries, gradient.cpu(), alpha=1 / _STEPS)
-        source, target = self.edge_index[:, self.is_ranked].numpy()
-        values = importance[self.is_ranked].numpy()
-        return pd.DataFrame({"source": source, "target": target, "importance": values})
+        return self._ranked_edges().assign(importance=importance[self.is_ranked].numpy())
+
+    def _ranked_edges(self) -> pd.DataFrame:
+        """For each entry, the edge that it runs along or against."""
+        pairs, names = self.edge_index[:, self.is_ranked].numpy(), ""
+        if self.relations is not None:
+            codes = self.relations[self.is_ranked].numpy() - 1
+            names = np.array([channel.relation for channel in self.channels], object)[codes]
+            is_reversed = np.array([channel.is_reversed for channel in self.channels])[codes]
+            pairs = np.where(is_reversed, pairs[::-1], pairs)
+        source, target = pairs if self.is_directed else np.sort(pairs, axis=0)
+        return pd.DataFrame({"source": source, "target": target, "relation": names})
 
 
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
@@ -107,7 +138,7 @@ def _ranked(table: pd.DataFrame) -> pd.DataFrame:
 @torch.enable_grad()
 def explain_node(served: Served, node: Hashable) -> Explanation:
     model, dataset = served.model, served.dataset
-    (position,) = find_nodes([node], dataset).tolist()
+    (position,) = find_nodes([node], dataset, range(len(dataset.entities))).tolist()
     graph, members = model.encode(dataset), []
     for network in model.members:
         if not isinstance(network.backbone, GCNBackbone):
@@ -120,18 +151,19 @@ def explain_node(served: Served, node: Hashable) -> Explanation:
     importance = torch.stack([member.feature_importance(direction) for member in members]).sum(0)
     features = pd.DataFrame({"feature": graph.features.names(), "importance": importance.numpy()})
 
-    ids, ends = dataset.nodes.index, ["source", "target"]
-    edges = pd.concat([member.edge_importance(direction) for member in members])
-    if not dataset.edges.directed:
-        edges[ends] = np.sort(edges[ends].to_numpy(), axis=1)
-    edges = edges.groupby(ends, as_index=False).sum()
-    edges = edges.assign(source=ids[edges["source"]], target=ids[edges["target"]])
+    found = pd.concat([member.edge_importance(direction) for member in members])
+    found = found.groupby(["source", "target", "relation"], as_index=False).sum()
+    edges = pd.DataFrame(dataset.end_columns(found[["source", "target"]].to_numpy()))
+    edges.insert(2, "importance", found["importance"])
+    if (found["relation"] != "").any():
+        edges["relation"] = found["relation"]
     return Explanation(
-        ids[position],
+        dataset.entities.index[position],
         row["prediction"],
         row["confidence"],
         _ranked(edges),
         _ranked(features[features["importance"] != 0]),
-        "→" if dataset.edges.directed else "–",
+        "→" if members[0].is_directed else "–",
         max(len(member.blocks) for member in members),
+        next(iter(dataset.types), None),
     )

@@ -9,7 +9,7 @@ import torch
 import xxhash
 
 from pyg_gcn.config.features import without_files
-from pyg_gcn.config.schema import Config, ModelConfig
+from pyg_gcn.config.schema import TABLE_KEYS, Config, ModelConfig
 from pyg_gcn.data.arrays import Array
 from pyg_gcn.data.encode import registry
 from pyg_gcn.data.encode.encoder import Encoder
@@ -108,10 +108,18 @@ class SavedModel:
 
 def model_settings(config: Config) -> Config:
     """The keys that serving needs, without paths."""
-    data = config.data.model_dump(exclude={*FILE_KEYS, "root"})
-    data["features"] = without_files(config.data.features)
-    tree = config.model_dump(include={"task", "seed", "split"})
-    return Config.model_validate(tree | {"data": data})
+    tree = config.model_dump(include={"task", "seed", "split", "data"})
+    return Config.model_validate(tree | {"data": _without_files(tree["data"])})
+
+
+def _without_files(data: Json) -> Json:
+    kept = {key: value for key, value in data.items() if key not in (*FILE_KEYS, "root")}
+    if "features" in data:
+        kept["features"] = without_files(data["features"])
+    for section in TABLE_KEYS:
+        if data.get(section):
+            kept[section] = {name: _without_files(own) for name, own in data[section].items()}
+    return kept
 
 
 def check_sum(recorded: str, found: str) -> None:
@@ -139,10 +147,13 @@ def _as_tensor(array: Array) -> torch.Tensor:
 def _encoder_state(encoder: Encoder) -> tuple[Json, Tensors]:
     """Arrays become tensors, because the description is limited to 100 MB."""
     record: Json = {"kind": encoder.kind, "values": {}, "arrays": {}, "texts": {}}
-    tensors = {}
+    tensors: Tensors = {}
     for field in fields(encoder):
         value = getattr(encoder, field.name)
-        if not isinstance(value, np.ndarray):
+        if isinstance(value, Encoder):
+            record.setdefault("encoders", {})[field.name], inner = _encoder_state(value)
+            tensors |= prefixed(f"{field.name}.", inner)
+        elif not isinstance(value, np.ndarray):
             record["values"][field.name] = value
         elif value.dtype.kind in "biuf":
             record["arrays"][field.name], tensors[field.name] = value.dtype.name, _as_tensor(value)
@@ -159,4 +170,8 @@ def _encoder(record: Json, tensors: Tensors, prefix: str) -> Encoder:
         name: tensors[prefix + name].numpy().view(dtype) for name, dtype in record["arrays"].items()
     }
     texts = {name: np.array(values, object) for name, values in record["texts"].items()}
-    return kind(**record["values"], **arrays, **texts)
+    inner = {
+        name: _encoder(own, tensors, f"{prefix}{name}.")
+        for name, own in record.get("encoders", {}).items()
+    }
+    return kind(**record["values"], **arrays, **texts, **inner)

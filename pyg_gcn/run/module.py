@@ -10,9 +10,10 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 
 from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.interop.node_ids import protected
 from pyg_gcn.training.fit.custom_backbone import MAX_DENSE_VALUES
-from pyg_gcn.training.fit.graph import as_tensor, edge_tensors
+from pyg_gcn.training.fit.graph import as_tensor
 from pyg_gcn.training.fit.model import Model, averaged
 from pyg_gcn.training.fit.network import Network
 from pyg_gcn.training.tasks.task import Served, Task
@@ -22,7 +23,8 @@ class RunModule(torch.nn.Module):
     """Gives what ``Run.predict`` does: calibrated probabilities, or numbers in the user's units.
 
     Call it with a ``Data``, or with ``x`` and ``edge_index``. The other arguments take the place of
-    a ``Data``'s fields: ``batch`` is for whole graphs, and ``edge_label_index`` the pairs to score.
+    a ``Data``'s fields: ``edge_type`` is for a relational model, ``batch`` for whole graphs, and
+    ``edge_label_index`` the pairs to score.
     """
 
     def __init__(self, model: Model) -> None:
@@ -37,6 +39,7 @@ class RunModule(torch.nn.Module):
         edge_index: Tensor | None = None,
         edge_weight: Tensor | None = None,
         *,
+        edge_type: Tensor | None = None,
         batch: Tensor | None = None,
         edge_label_index: Tensor | None = None,
     ) -> Tensor:
@@ -44,6 +47,7 @@ class RunModule(torch.nn.Module):
         given = {
             "edge_index": edge_index,
             "edge_weight": edge_weight,
+            "edge_type": edge_type,
             "batch": batch,
             "edge_label_index": edge_label_index,
         }
@@ -52,25 +56,41 @@ class RunModule(torch.nn.Module):
                 data[name] = value
         outputs = []
         for member in cast(list[Network], self.members):
-            h = member.backbone.on_edges(data.x, data.edge_index, data.edge_weight, data.batch)
+            h = member.backbone.on_data(data)
             outputs.append(member.head(h, *member.head.index_in(data)))
         return self.objective.activate(averaged(outputs))
 
 
 def as_data(task: Task, served: Served) -> Data:
-    dataset = served.dataset
-    x = as_tensor(served.model.encode(dataset).features.rows())
+    dataset, graph = served.dataset, served.model.encode(served.dataset)
+    x = as_tensor(graph.features.rows())
     if not isinstance(x, Tensor):
         x = x.to_dense() if x.shape[0] * x.shape[1] <= MAX_DENSE_VALUES else x.to_sparse_coo()
-    edge_index, edge_weight = edge_tensors(dataset.edges)
-    data = Data(x, edge_index.long(), edge_weight=edge_weight, num_nodes=dataset.num_nodes)
+    data = Data(
+        x, **served.model.members[0].backbone.edge_fields(graph), num_nodes=dataset.num_nodes
+    )
+    data.apply(Tensor.long, "edge_index", "edge_type")
     fields = {name: torch.tensor(values) for name, values in task.data_fields(served).items()}
-    ids = protected(dataset.entities.index.tolist())
     if dataset.graphs is None:
-        return data.update({**fields, "node_ids": ids})
+        return data.update(_node_fields(dataset, fields))
     batch = Batch.from_data_list(list(_each_graph(data, dataset.graph_starts, fields)))
-    batch.graph_ids = ids
+    batch.graph_ids = protected(dataset.graphs.index.tolist())
     return batch
+
+
+def _node_fields(dataset: Dataset, fields: dict[str, Tensor]) -> dict[str, object]:
+    """``fields`` have a row for each node of the first type. The others get no label or part."""
+    found: dict[str, object] = {"node_ids": protected(dataset.nodes.index.tolist())}
+    for name, values in fields.items():
+        gap = torch.nan if values.is_floating_point() else -1
+        if values.dtype == torch.bool:
+            gap = False
+        rest = values.new_full((dataset.num_nodes - len(values), *values.shape[1:]), gap)
+        found[name] = torch.cat([values, rest])
+    if dataset.nodes.types is not None:
+        found["node_type"] = torch.tensor(dataset.nodes.types.codes, dtype=torch.int64)
+        found["type_names"] = protected(list(dataset.types))
+    return found
 
 
 def _each_graph(union: Data, starts: Ints, fields: dict[str, Tensor]) -> Iterator[Data]:
@@ -82,6 +102,6 @@ def _each_graph(union: Data, starts: Ints, fields: dict[str, Tensor]) -> Iterato
         yield Data(
             union.x.index_select(0, torch.arange(start, stop)),
             union.edge_index[:, edges] - start,
-            edge_weight=None if union.edge_weight is None else union.edge_weight[edges],
+            **{name: union[name][edges] for name in ("edge_weight", "edge_type") if name in union},
             **{name: values[i : i + 1] for name, values in fields.items()},
         )

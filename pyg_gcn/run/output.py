@@ -47,7 +47,7 @@ def write_explanation(
     found = run.explain(node, overrides=overrides, allow_drift=allow_drift)
     with replacing(path) as temporary:
         style.save(
-            explanation.draw(found.node, found.answer, found.edges, found.features), temporary
+            explanation.draw(found.name, found.answer, found.named_edges, found.features), temporary
         )
     return found, path
 

@@ -18,12 +18,13 @@ from pyg_gcn.run import names
 from pyg_gcn.run.explain import Explanation, explain_node
 from pyg_gcn.run.folder import RunFolder
 from pyg_gcn.run.module import RunModule, as_data
+from pyg_gcn.run.next_data import serving_config
 from pyg_gcn.run.reading import read_model
 from pyg_gcn.run.saving import SavedRun
 from pyg_gcn.run.serving import Server, build_model
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
 from pyg_gcn.training.score.metrics import Scores
-from pyg_gcn.training.score.results import embedding_table, scores_of
+from pyg_gcn.training.score.results import embedding_table, infer_split, scores_of
 from pyg_gcn.training.tasks.registry import task_for
 from pyg_gcn.training.tasks.task import Request, Served
 
@@ -106,8 +107,9 @@ class Run:
                 f"{served.dataset.origin} has no labelled {self._task.example} that the model was "
                 f"not trained or selected on{advice}"
             )
-        objective = served.model.objective
-        estimates = served.model.predict(split.visible(served.dataset), split.reported)
+        model, objective = served.model, served.model.objective
+        graph = model.encode(split.visible(served.dataset))
+        estimates = objective.estimates(infer_split(model, graph, split).outputs)
         counts = {"scored": len(split.test), "left_out": len(split.train) + len(split.val)}
         if all_rows:
             counts["learned_from"] = int(was_learned_from(parts).sum())
@@ -124,7 +126,7 @@ class Run:
         """A vector for each node or graph, indexed by id. A link model sees all edges here."""
         served = self._serve(data, overrides, allow_drift=allow_drift)
         vectors = served.model.embed(served.dataset)
-        return embedding_table(vectors, served.dataset.entities.index)
+        return embedding_table(vectors, served.dataset)
 
     def explain(
         self,
@@ -154,7 +156,7 @@ class Run:
 
     def input_paths(self, overrides: Overrides) -> list[Path]:
         """The files that the run was trained on, and those that a call with these would read."""
-        config = self._server.config_for(as_changes(overrides), {})
+        config = serving_config(self._server.run, as_changes(overrides), {})
         return [*input_paths(self.config.data, {}), *input_paths(config.data, {})]
 
     def _serve(

@@ -56,7 +56,7 @@ def save(
         if names.TRIALS in folder.planned:
             trials_table(job.checkpoints.load_trials(0)).to_csv(staged / names.TRIALS)
 
-    model_line = text.model_line(config.model, is_custom=job.factory is not None)
+    model_line = text.model_line(config.model, model.encoders, is_custom=job.factory is not None)
     outcome = verdict(job.model_name, first.headline, metrics["test"], metrics["baselines"])
     log.info("\n".join([model_line, *text.score_lines(metrics)]))
     if outcome.sentence:

@@ -59,7 +59,7 @@ def _plain_score(split: Split, encoded: Encoded, config: Config, seed: int, is_k
         x = torch.from_numpy(rows.toarray()).to_sparse_csr()
     else:
         x = torch.from_numpy(rows)
-    edge_index = torch.from_numpy(encoded.edges.both_ways().pairs).long()
+    edge_index = torch.from_numpy(encoded.dataset.edges.both_ways().pairs).long()
     graph, _ = pyg_tuned(edge_index, len(x), torch.float32)
     first = GCNConv(x.size(1), hidden, normalize=False)
     second = GCNConv(hidden, objective.width, normalize=False)

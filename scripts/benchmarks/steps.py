@@ -13,7 +13,7 @@ from benchmarks.worker import MEMORY, Prepared, sample, seeded
 DROPOUT = 0.5
 
 
-def _adam(parameters: Any) -> torch.optim.Optimizer:
+def adam(parameters: Any) -> torch.optim.Optimizer:
     has_fused = tuple(map(int, torch.__version__.split(".")[:2])) >= (2, 4)
     return torch.optim.Adam(parameters, 0.01, **{"fused" if has_fused else "foreach": True})
 
@@ -33,7 +33,7 @@ def _set_weights(gcn: Any, weights: list[Tensor]) -> None:
             linear.bias.data.zero_()
 
 
-def _trainer(settings: dict[str, Any]) -> Any:
+def trainer_for(settings: dict[str, Any]) -> Any:
     from benchmarks.prepared import encoded_splits
     from pyg_gcn.config.load import load_config
     from pyg_gcn.training.fit.trainer import Trainer
@@ -43,7 +43,7 @@ def _trainer(settings: dict[str, Any]) -> Any:
     return Trainer(encoded, config, 0)
 
 
-def _epochs(trainer: Any) -> Any:
+def epochs(trainer: Any) -> Any:
     numbers = iter(range(1, 10**9))
     return lambda: trainer.train_epoch(next(numbers))
 
@@ -54,14 +54,14 @@ def _our_trainer(
     model = {"hidden": widths[1], "layers": len(widths) - 1 - residual, "dropout": DROPOUT}
     model |= {"residual": True, "norm": "batch", "head": True} if residual else {}
     data = {"source": path, "scale": "none"}
-    trainer = _trainer(
+    trainer = trainer_for(
         {"data": data, "model": model, "train": {"weight_decay": 0, "device": device} | train}
     )
     _set_weights(trainer.network.backbone.gcn, _weights(widths, residual))
     trainer.network.eval()
     with torch.no_grad():
         check = sample(trainer.batcher.outputs(trainer.encoded.train.items[:200]))
-    return _epochs(trainer), check
+    return epochs(trainer), check
 
 
 def step(name: str, path: str, widths: list[int], residual: bool, device: str) -> Prepared:
@@ -92,7 +92,7 @@ def step(name: str, path: str, widths: list[int], residual: bool, device: str) -
         model = PeerModel(make, weights, residual, DROPOUT)
     with torch.no_grad():
         check = sample(model.to(device).eval()(x, graph)[rows[:200]])
-    optimizer, y = _adam(model.train().parameters()), y[rows]
+    optimizer, y = adam(model.train().parameters()), y[rows]
 
     def call() -> None:
         optimizer.zero_grad()
@@ -118,7 +118,7 @@ def sampled_epoch(name: str, path: str, widths: list[int], device: str) -> Prepa
         Data(x, edges.t().contiguous(), y=y), [15, 10], mask[0], batch_size=1024, shuffle=True
     )
     model = GCN(*widths[:2], 2, widths[-1], DROPOUT).to(device)
-    optimizer = _adam(model.parameters())
+    optimizer = adam(model.parameters())
 
     def call() -> None:
         for batch in loader:
@@ -145,10 +145,12 @@ def graph_epoch(name: str, root: str, device: str) -> Prepared:
         "data": {"source": "tu/NCI1", "root": root},
         "split": {"val": 0, "test": 0},
     }
-    trainer = _trainer(config | {"model": options, "train": {"weight_decay": 0, "device": device}})
+    trainer = trainer_for(
+        config | {"model": options, "train": {"weight_decay": 0, "device": device}}
+    )
     batcher, network = trainer.batcher, trainer.network
     if name == "ours":
-        return _epochs(trainer), sample(network(batcher.full_batch(np.arange(128))))
+        return epochs(trainer), sample(network(batcher.full_batch(np.arange(128))))
     from torch_geometric.datasets import TUDataset
     from torch_geometric.loader import DataLoader
     from torch_geometric.nn import GCN
@@ -158,7 +160,7 @@ def graph_epoch(name: str, root: str, device: str) -> Prepared:
         graph.x = batcher.full_batch(np.array([i])).x.cpu()
     gcn = GCN(trainer.graph.features.width, 64, 3).to(device)
     gcn.load_state_dict(network.backbone.gcn.state_dict())
-    optimizer = _adam([*gcn.parameters(), *network.head.parameters()])
+    optimizer = adam([*gcn.parameters(), *network.head.parameters()])
 
     def forward(batch: Any) -> Tensor:
         batch = batch.to(device)

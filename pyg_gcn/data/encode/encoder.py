@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from pyg_gcn.data.arrays import Array, Bools, DenseOrSparse, Floats, Ints, is_flag_or_gap
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.tables.column import Column
+from pyg_gcn.data.tables.spelling import Reading
 
 # Gives the encoded features of some nodes, in float32.
 Rows = Callable[[Ints], DenseOrSparse]
@@ -42,9 +43,10 @@ class Survey(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Encoder(ABC):
-    """A dataclass whose fields are its state: arrays are saved as tensors, and the rest as JSON."""
+    """A dataclass whose fields are its state: arrays, other encoders, or plain JSON values."""
 
     kind: ClassVar[str]  # Its name in a saved model.
+    reads_edges: ClassVar[bool] = False  # Whether it sees more of them than the pairs they join.
 
     @property
     def title(self) -> str:
@@ -57,6 +59,11 @@ class Encoder(ABC):
         return []
 
     @property
+    def column_kind(self) -> str:
+        """What it reads them as."""
+        return self.kind
+
+    @property
     @abstractmethod
     def width(self) -> int: ...
 
@@ -67,6 +74,10 @@ class Encoder(ABC):
     @abstractmethod
     def bind(self, dataset: Dataset) -> Rows:
         """Does once all that encoding this dataset's nodes has in common."""
+
+    def readings(self, dataset: Dataset) -> dict[str, Reading]:
+        """By column, what a saved model must remember to read it again."""
+        return {}
 
     def surveys(self, dataset: Dataset) -> dict[str, Survey]:
         """By column, what ``drift.py`` compares between training's data and new data."""
@@ -81,7 +92,7 @@ def check_savable(encoder: Encoder) -> None:
     """Raises for a field that would come back changed, such as a dict with numbers for keys."""
     for field in fields(encoder):
         value = getattr(encoder, field.name)
-        if isinstance(value, np.ndarray):
+        if isinstance(value, (np.ndarray, Encoder)):
             continue
         if json.loads(json.dumps(value, default=lambda _: None)) != value:
             raise TypeError(
@@ -121,6 +132,9 @@ class ColumnEncoder(Encoder):
     def survey(self, column: Column) -> Survey:
         is_missing = (column.filled_text == "").to_numpy(bool)
         return Survey(is_missing, np.zeros_like(is_missing))
+
+    def readings(self, dataset: Dataset) -> dict[str, Reading]:
+        return {self.column: node_column(dataset, self.column)[0].reading}
 
     def surveys(self, dataset: Dataset) -> dict[str, Survey]:
         return {self.column: self.survey(node_column(dataset, self.column)[0])}

@@ -1,185 +1,152 @@
-"""From ``data.features`` to fitted encoders. The target never becomes one."""
+"""All the encoders of one split: of the nodes, of each type, and of the edges."""
 
-from collections.abc import Callable, Hashable
-from functools import partial
-from pathlib import Path
+from collections.abc import Hashable, Sequence
+from functools import cached_property
 
-from pyg_gcn.config.features import FeatureEntry, FeatureKind, parse_features
-from pyg_gcn.config.schema import ColumnType, DataConfig
+import numpy as np
+
+from pyg_gcn.config.features import FROM_THE_GRAPH, FeatureEntry, FeatureKind, parse_features
+from pyg_gcn.config.schema import Config, DataConfig
 from pyg_gcn.data.arrays import Ints
-from pyg_gcn.data.dataset import Dataset, FeatureMatrix
-from pyg_gcn.data.encode import registry, wide
-from pyg_gcn.data.encode.copies import Likeness, find_copies
-from pyg_gcn.data.encode.encoder import Encoder, check_savable, node_column
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode.edge_encoding import edge_encoders
+from pyg_gcn.data.encode.encoder import Encoder
 from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.encode.identity import IdentityEncoder
 from pyg_gcn.data.encode.matrix import MatrixEncoder
-from pyg_gcn.data.encode.structure import StructureEncoder
+from pyg_gcn.data.encode.node_encoding import NodeEncoding
+from pyg_gcn.data.encode.relations import RelationEncoder
+from pyg_gcn.data.encode.types import OneTypeEncoder, TypeEncoder
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.data.tables.table import Table
-from pyg_gcn.errors import InputError, listing
-
-_IDS_COMPARED = 100
 
 
-def feature_entries(dataset: Dataset, names: list[str] | None) -> list[FeatureEntry]:
-    """``data.features``, or its default."""
-    if names:
-        return parse_features(names)
-    if dataset.offered_features:
-        return list(dataset.offered_features)
-    return parse_features(["identity" if dataset.graphs is None else "structural"])
+def _given_entries(dataset: Dataset, names: list[str] | None) -> list[FeatureEntry]:
+    return parse_features(names) if names else list(dataset.offered_features)
+
+
+def _entries_by_type(dataset: Dataset, options: DataConfig) -> dict[str, list[FeatureEntry]]:
+    """Outside ``data.types``, identity and structural are those of all nodes."""
+    own = [
+        entry.name for entry in parse_features(options.features) if entry.kind not in FROM_THE_GRAPH
+    ]
+    options = options.replace(features=own, node_type=next(iter(dataset.types), None))
+    return {
+        name: _given_entries(nodes, options.of_type(name).features)
+        for name, nodes in dataset.types.items()
+    }
+
+
+def has_node_features(dataset: Dataset, options: DataConfig) -> bool:
+    """Whether any are named, or come with the source."""
+    by_type = _entries_by_type(dataset, options).values()
+    return bool(_given_entries(dataset, options.features) or any(by_type))
+
+
+def has_edge_features(dataset: Dataset) -> bool:
+    return any(table.columns.features for table in dataset.edge_tables)
+
+
+def _shared_entries(dataset: Dataset, options: DataConfig) -> list[FeatureEntry]:
+    """Those of all nodes: ``data.features``, or its default."""
+    if not has_node_features(dataset, options):
+        needs_ids = dataset.graphs is None and not has_edge_features(dataset)
+        return parse_features(["identity" if needs_ids else "structural"])
+    entries = _given_entries(dataset, options.features)
+    return [entry for entry in entries if entry.kind in FROM_THE_GRAPH or not dataset.types]
+
+
+def uses_identity(dataset: Dataset, options: DataConfig) -> bool:
+    groups = [_shared_entries(dataset, options), *_entries_by_type(dataset, options).values()]
+    return any(entry.kind == FeatureKind.IDENTITY for entries in groups for entry in entries)
 
 
 class Encoding:
-    """The encoders of one split. Each is fitted once, however many recipes use it.
+    """Each encoder is fitted once, however many recipes use it.
 
     Args:
-        train: The nodes that encoders may learn from.
+        train: The nodes that encoders may learn from. Types without labels learn from all theirs.
         labels: A row for each of them, where the labels belong to nodes or to their graphs.
     """
 
     def __init__(
         self, dataset: Dataset, train: Ints, labels: Labels | None, split_column: str | None
     ) -> None:
-        self.dataset, self.train, self.labels = dataset, train, labels
-        self.notes: list[str] = []
-        self.copies: set[str] = set()  # Columns that were left out as copies of the target.
-        self._reserved = {*dataset.labels.names, *dataset.labels.aliases}
-        if split_column:
-            self._reserved.add(dataset.entities.columns.find(split_column) or split_column)
-        self._fitted: dict[Hashable, Encoder] = {}
+        self.dataset, self.train = dataset, train
+        self._shared = NodeEncoding(dataset, train, labels, split_column)
+        self._by_type = {
+            name: NodeEncoding(own, train, labels, split_column)
+            if own is dataset.labelled_type and labels is not None
+            else NodeEncoding(own, np.arange(own.num_nodes), None, None)
+            for name, own in dataset.types.items()
+        }
         self._latest: tuple[Hashable, Features] | None = None
 
-    def features(self, options: DataConfig) -> Features:
+    @property
+    def notes(self) -> list[str]:
+        return [note for own in (self._shared, *self._by_type.values()) for note in own.notes]
+
+    def features(self, config: Config) -> Features:
         """Only the latest are kept, as they may hold a matrix for the whole graph."""
-        entries = feature_entries(self.dataset, options.features)
-        key = tuple(entries), options.scale
+        options, is_separate = config.data, config.model.relations == "separate"
+        is_relational = is_separate and self.dataset.is_relational
+        key = tuple(_shared_entries(self.dataset, options)), options.scale, is_relational
         if self._latest is None or self._latest[0] != key:
             self._latest = None
-            self._latest = key, Features(self._encoders(entries, options.scale), self.dataset)
+            encoders = self._shared.encoders(key[0], options.scale) + self._of_types(options)
+            encoders += self._of_edges + (self._of_relations if is_relational else [])
+            self._latest = key, Features(encoders, self.dataset)
         return self._latest[1]
 
-    def spare_columns(self, table: Table) -> list[str]:
-        """The columns of the nodes or of the graphs that could be features."""
-        barred = {table.key}
-        if table is self.dataset.entities.columns:
-            barred |= {*self._reserved, self.dataset.smiles}
-        return [name for name in table.names if name not in barred]
-
-    def _encoders(self, entries: list[FeatureEntry], scaling: str) -> list[Encoder]:
+    def _of_types(self, options: DataConfig) -> list[Encoder]:
+        if not self.dataset.types:
+            return []
         encoders: list[Encoder] = []
-        named: list[str] = []
-        swept_up: list[str] = []
-        for entry in entries:
-            if entry.kind == FeatureKind.ALL:
-                spare = self.spare_columns(self.dataset.nodes.columns)
-                swept_up += [name for name in spare if not self._holds_ids(name)]
-            elif entry.name in self.dataset.file_columns:
-                swept_up += self.dataset.file_columns[entry.name]
-            elif entry in self.dataset.offered_features and entry.kind == FeatureKind.COLUMN:
-                swept_up.append(entry.name)
-            elif self._is_column(entry):
-                named += self._named_columns(entry.name)
-            if encoder := self._whole_encoder(entry, scaling):
-                encoders.append(encoder)
-        # Sorted, so that the order of a table's columns does not matter.
-        columns = sorted({*named, *swept_up}, key=lambda name: (len(name), name.lower(), name))
-        encoders += self._column_encoders(self._without_copies(columns, set(named)))
-        if not any(encoder.width for encoder in encoders):
-            causes = "".join(f" ({note})" for note in self.notes[:1])
-            raise InputError(
-                f"data.features: {listing(entry.name for entry in entries)} gives no "
-                f"features{causes}. Name other columns, or use identity or structural"
-            )
-        return encoders
+        by_type = _entries_by_type(self.dataset, options)
+        for name, entries in by_type.items():
+            own = [entry for entry in entries if entry.kind not in FROM_THE_GRAPH]
+            if self.dataset.types[name].num_nodes:
+                found = self._of_one_type(name, own, options.of_type(name).scale)
+                encoders += [OneTypeEncoder(name, encoder) for encoder in found]
+        kinds = {name: {entry.kind for entry in entries} for name, entries in by_type.items()}
+        if named := [name for name in kinds if FeatureKind.IDENTITY in kinds[name]]:
+            encoders.append(IdentityEncoder.fit(self.dataset, named))
+        if any(FeatureKind.STRUCTURAL in own for own in kinds.values()):
+            encoders += self._shared.encoders(parse_features(["structural"]), options.scale)
+        return [*encoders, TypeEncoder(sorted(self.dataset.types))]
 
-    def _is_column(self, entry: FeatureEntry) -> bool:
-        if entry.kind == FeatureKind.MATRIX:
-            return self.dataset.nodes.matrix is None
-        return entry.kind == FeatureKind.COLUMN
+    def _of_one_type(self, name: str, entries: list[FeatureEntry], scaling: str) -> list[Encoder]:
+        """Beside the other types' features, a matrix of tiny values would be learned last."""
+        encoding = self._by_type[name]
+        return [
+            encoder.lengthened(encoding.dataset, encoding.train)
+            if isinstance(encoder, MatrixEncoder) and scaling == "auto"
+            else encoder
+            for encoder in encoding.encoders(entries, scaling)
+        ]
 
-    def _holds_ids(self, name: str) -> bool:
-        """As categories, they would be saved with the model in clear."""
-        nodes = self.dataset.nodes
-        if name in nodes.columns.plain_numbers:
-            return False
-        column = nodes.columns.column(name)
-        if column.type in (ColumnType.NUMBER, ColumnType.FLAG):
-            return False
-        return column.text.iloc[:_IDS_COMPARED].tolist() == nodes.ids[:_IDS_COMPARED].tolist()
+    @cached_property
+    def _nodes_with_known_edges(self) -> Ints:
+        """One graph's edges are all known in training, but of many graphs only some train."""
+        return np.arange(self.dataset.num_nodes) if self.dataset.graphs is None else self.train
 
-    def _named_columns(self, name: str) -> list[str]:
-        """The column, or a vector's columns."""
-        table = self.dataset.nodes.columns
-        found = table.find(name) or self.dataset.entities.columns.find(name)
-        is_graphs_own = self.dataset.graphs is None or not table.find(name)
-        if (found or name) in self._reserved and is_graphs_own:
-            raise InputError(
-                f"data.features: {name!r} is the target or the split column, and would give the "
-                "answer away. Remove it"
-            )
-        if found:
-            return [found]
-        return [part for part in table.names if part.startswith(f"{name}[")] or [name]
+    @cached_property
+    def _of_edges(self) -> list[Encoder]:
+        tables, nodes = self.dataset.edge_tables, self._nodes_with_known_edges
+        return [found for table in tables for found in edge_encoders(self.dataset, table, nodes)]
 
-    def _without_copies(self, columns: list[str], named: set[str]) -> list[str]:
-        if self.labels is None or not columns:
-            return columns
-        for name, likeness in find_copies(self.dataset, columns, self.train, self.labels).items():
-            if likeness == Likeness.COPY or name not in named:
-                self.copies.add(name)
-                note = f"the column {name!r} repeats the target, so it is not a feature"
-            else:
-                note = f"the feature {name!r} gives the target away in every training row"
-            if note not in self.notes:
-                self.notes.append(note)
-        return [name for name in columns if name not in self.copies]
+    @cached_property
+    def _of_relations(self) -> list[Encoder]:
+        encoder = RelationEncoder.fit(self.dataset, self._nodes_with_known_edges)
+        return [encoder] if encoder.width > 1 else []
 
-    def _once(self, key: Hashable, fit: Callable[[], Encoder]) -> Encoder:
-        if key not in self._fitted:
-            self._fitted[key] = fit()
-            check_savable(self._fitted[key])
-        return self._fitted[key]
-
-    def _column_encoders(self, names: list[str]) -> list[Encoder]:
-        table = self.dataset.nodes.columns
-        plain = wide.plain_columns(table, names)
-        together = set(plain)
-        encoders = [self._column_encoder(name) for name in names if name not in together]
-        if plain:
-            fit = partial(wide.WideEncoder.fit, table, plain, self.train)
-            encoders.append(self._once(tuple(plain), fit))
-        return encoders
-
-    def _column_encoder(self, name: str) -> Encoder:
-        column, rows = node_column(self.dataset, name)
-        kind = next(kind for kind in registry.COLUMN_ENCODERS if kind.matches(column))
-        return self._once(name, lambda: kind.fit(column, rows[self.train]))
-
-    def _whole_encoder(self, entry: FeatureEntry, scaling: str) -> Encoder | None:
-        """For the entries that do not stand for columns alone."""
-        dataset, own = self.dataset, self.dataset.nodes.matrix
-        if entry.kind == FeatureKind.IDENTITY:
-            return self._once(entry, lambda: IdentityEncoder.fit(dataset))
-        if entry.kind == FeatureKind.STRUCTURAL:
-            return self._once(entry, lambda: StructureEncoder.fit(dataset, self.train))
-        if entry.kind in (FeatureKind.ALL, FeatureKind.MATRIX) and own is not None:
-            return self._matrix_encoder(own, None, scaling)
-        for position, matrix in enumerate(dataset.nodes.file_matrices):
-            if entry.kind == FeatureKind.FILE and Path(matrix.origin) == Path(entry.name):
-                return self._matrix_encoder(matrix, position, scaling)
-        return None
-
-    def _matrix_encoder(self, matrix: FeatureMatrix, file: int | None, scaling: str) -> Encoder:
-        given_away = self._reserved.intersection(matrix.attributes)
-        columns = [name for name in matrix.attributes if self.dataset.nodes.columns.find(name)]
-        given_away |= set(columns) - set(self._without_copies(columns, named=set(columns)))
-        if given_away:
-            raise InputError(
-                f"{matrix.origin}: x was made from {listing(given_away)}, which would give the "
-                "answer away. Convert the graph without it, or name columns in data.features"
-            )
-        return self._once(
-            (file, scaling), lambda: MatrixEncoder.fit(matrix, file, scaling, self.train)
-        )
+    def unused_columns(self, encoders: Sequence[Encoder]) -> list[tuple[Table, str]]:
+        """Those that could be features, each with its table."""
+        if not self.dataset.types:
+            return self._shared.unused_columns(encoders)
+        typed = [encoder for encoder in encoders if isinstance(encoder, OneTypeEncoder)]
+        return [
+            column
+            for name, own in self._by_type.items()
+            for column in own.unused_columns([e.encoder for e in typed if e.type == name])
+        ]

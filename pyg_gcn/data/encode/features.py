@@ -38,7 +38,7 @@ class Features:
         self.values_per_node = stored if self.is_sparse else self.width
         # A lone dense matrix is quick to slice, and a mapped one must stay on disk.
         is_costly = self.is_sparse or len(blocks) > 1 or sp.issparse(blocks[0])
-        is_mapped = any(isinstance(matrix.values, np.memmap) for matrix in dataset.nodes.matrices)
+        is_mapped = any(isinstance(matrix.values, np.memmap) for matrix in dataset.matrices)
         is_small = count * self.values_per_node < _MAX_KEPT_VALUES
         self._is_worth_keeping = is_costly and is_small and not is_mapped
 

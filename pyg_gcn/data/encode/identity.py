@@ -1,6 +1,6 @@
 """A feature of its own for each node of the training graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,16 +23,18 @@ class IdentityEncoder(Encoder):
     ids: Hashes  # As `IdHashes.as_rows`.
     edges: Hashes
     edge_share: float  # Of the training graph's edges, the share that `edges` holds.
+    types: list[str] | None = None  # Those whose nodes it knows, if not all.
 
     @classmethod
-    def fit(cls, dataset: Dataset) -> Self:
+    def fit(cls, dataset: Dataset, types: list[str] | None = None) -> Self:
         if dataset.graphs is not None:
             raise InputError(
                 "data.features: identity cannot describe the nodes of a new graph. Use structural"
             )
         pairs = dataset.edges.pairs
         sample = pairs[:, :: 1 + pairs.shape[1] // _MAX_REMEMBERED_EDGES]
-        return cls.of(dataset.nodes.hashes, sample, pairs.shape[1])
+        encoder = replace(cls.of(dataset.nodes.hashes, sample, pairs.shape[1]), types=types)
+        return replace(encoder, ids=encoder.ids[:, ~encoder._is_of_another_type(dataset)])
 
     @classmethod
     def of(cls, hashes: IdHashes, sample: Ints, num_edges: int) -> Self:
@@ -43,6 +45,11 @@ class IdentityEncoder(Encoder):
     def width(self) -> int:
         return self.ids.shape[1]
 
+    def _is_of_another_type(self, dataset: Dataset) -> Bools:
+        if self.types is None or dataset.nodes.types is None:
+            return np.zeros(dataset.num_nodes, bool)
+        return ~dataset.nodes.types.isin(self.types)
+
     def _positions(self, dataset: Dataset) -> Ints:
         return IdHashes.from_rows(self.ids).positions_of(dataset.nodes.hashes)
 
@@ -51,7 +58,7 @@ class IdentityEncoder(Encoder):
             np.full(self.width, "is an absent node", object),
             self._positions(dataset),
         )
-        names[positions[positions >= 0]] = "is node " + dataset.nodes.ids[positions >= 0]
+        names[positions[positions >= 0]] = "is node " + dataset.nodes.names[positions >= 0]
         return names.tolist()
 
     def bind(self, dataset: Dataset) -> Rows:
@@ -70,7 +77,7 @@ class IdentityEncoder(Encoder):
         return bool(2 * hits > min(len(self.edges), self.edge_share * num_links))
 
     def compare(self, dataset: Dataset) -> list[Finding]:
-        is_known = self._positions(dataset) >= 0
+        is_known = (self._positions(dataset) >= 0) | self._is_of_another_type(dataset)
         # A sample shows the training graph or a part of it. A much larger graph takes every edge.
         steps = dict.fromkeys([1 + len(dataset.edges) // _COMPARED_EDGES, 1])
         is_related = any(self._is_related(dataset, is_known, step) for step in steps)

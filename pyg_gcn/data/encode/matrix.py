@@ -1,6 +1,7 @@
 """Features that came as a whole matrix."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -31,11 +32,16 @@ class MatrixEncoder(Encoder):
     sums_to_one: bool
     mean: Floats | None = None
     scale: Floats | None = None
+    factor: float = 1.0
 
     @classmethod
     def fit(cls, matrix: FeatureMatrix, file: int | None, scaling: str, train: Ints) -> Self:
         """``scaling`` is a value of ``data.scale``."""
         width, mean, scale = matrix.values.shape[1], None, None
+        if matrix.has_open_width:  # A time split's later nodes may use further columns.
+            width = (
+                int(matrix.values[matrix.rows[matrix.rows >= 0]].nonzero()[1].max(initial=0)) + 1
+            )
         if scaling == "auto" and not sp.issparse(matrix.values) and matrix.names is None:
             rows = matrix.rows[train[:: 1 + len(train) * width // _MAX_FITTED_VALUES]]
             sample = dense(matrix.values[rows[rows >= 0]]).astype(np.float32, copy=False)
@@ -44,6 +50,13 @@ class MatrixEncoder(Encoder):
             if (np.abs(sample) > 1).any():
                 mean, scale = (moment.astype(np.float32) for moment in moments(sample))
         return cls(file, width, matrix.names, scaling == "row", mean, scale)
+
+    def lengthened(self, dataset: Dataset, train: Ints) -> Self:
+        """With short rows scaled up to a length of about 1."""
+        step = 1 + len(train) * self.width // _MAX_FITTED_VALUES
+        rows = self.bind(dataset)(train[::step])
+        length = math.sqrt((rows * rows).sum() / rows.shape[0])
+        return replace(self, factor=1 / length) if 0 < length < 1 else self
 
     @property
     def width(self) -> int:
@@ -101,10 +114,10 @@ class MatrixEncoder(Encoder):
             block.resize((len(rows), self.width))  # Drops feature ids that training never saw.
         if self.mean is not None and self.scale is not None:
             block = standardised(dense(block), self.mean, self.scale)
-        factor = (rows >= 0).astype(np.float32)
+        factor = (rows >= 0) * np.float32(self.factor)
         if self.sums_to_one:
             total = abs(block).sum(axis=1)
             factor /= np.where(total > 0, total, 1)
-        elif factor.all():
+        elif (factor == 1).all():
             return block
         return sp.diags_array(factor) @ block

@@ -73,6 +73,12 @@ def note_unused(names: Iterable[object], what: str, notes: list[str]) -> None:
         notes.append(f"unused {what}: {listing(names)}")
 
 
+def note_unused_edge_columns(names: Sequence[object], notes: list[str]) -> None:
+    if names:
+        keys = "data.weight, data.relation or data.edge_features"
+        notes.append(f"unused edge columns: {listing(names)} (name them in {keys})")
+
+
 def _check_rows(dataset: Dataset, count: int, what: str) -> None:
     if count != dataset.num_nodes:
         raise InputError(

@@ -10,13 +10,20 @@ from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset, Nodes
 from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.ids import integer_keys
-from pyg_gcn.data.read.end_ids import check_ids, stands_for_none
-from pyg_gcn.data.read.endpoints import find_endpoints
+from pyg_gcn.data.read.arrays import note_unused_edge_columns
+from pyg_gcn.data.read.end_ids import (
+    check_ids,
+    refuse_only_loops,
+    refuse_two_kinds,
+    stands_for_none,
+)
+from pyg_gcn.data.read.endpoints import find_endpoints, find_typed_endpoints
 from pyg_gcn.data.read.source import Reader, Source, weight_names
 from pyg_gcn.data.tables.cells import plain_ids
 from pyg_gcn.data.tables.column import Column
 from pyg_gcn.data.tables.join import filled_ids, filled_text
-from pyg_gcn.data.tables.spelling import Reading
+from pyg_gcn.data.tables.names import names_endpoints
+from pyg_gcn.data.tables.spelling import Reading, Readings
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import listing
 
@@ -27,11 +34,11 @@ def _weight_column(table: Table, source: Source, ends: list[str]) -> Column | No
     name = next(names, None if options.weight == "auto" else options.weight)
     if name is None:
         return None
-    return replace(table.column(name, "data.weight"), known=source.known.weight)
+    return replace(table.column(name, "data.weight"), known=(source.known or Readings()).weight)
 
 
 def _weights(column: Column) -> Floats:
-    advice = "Correct it, or set data.weight=null"
+    advice = "Correct it, set data.weight=null, or name it in data.edge_features"
     weight = column.required_numbers(advice)
     if (bad := ~(weight >= 0)).any():
         column.fail(bad, f"but a weight is a number from 0 up. {advice}")
@@ -53,19 +60,34 @@ def _numbered_ends(
     return codes.astype(np.int32).reshape(2, -1), ids
 
 
+def _ends(table: Table, source: Source) -> list[str]:
+    options, named = source.options, set(source.edge_columns_in(table))
+    if options.endpoints:
+        return find_endpoints(table, options.endpoints)
+    if named and len(table.names) - len(named) >= 2 and not names_endpoints(table.names):
+        table = table.without(*named)
+    if options.between is None:
+        return find_endpoints(table)
+    return find_typed_endpoints(table, options.between)
+
+
 def from_edge_table(table: Table, source: Source, prefix: pd.Series | None = None) -> Dataset:
     """``prefix`` is put before both ids of each row, to keep several graphs' nodes apart."""
-    notes, ends = source.notes, find_endpoints(table, source.options.endpoints)
+    notes, ends = source.notes, _ends(table, source)
     notes.append(f"edges run from {ends[0]!r} to {ends[1]!r}")
     pairs, ids = _numbered_ends(table, ends, prefix)
+    if source.options.between is None:
+        refuse_only_loops(pairs, table.origin)
+        if source.known is None and prefix is None:
+            refuse_two_kinds(ids, pairs, ends, table.origin)
     check_ids(ids, pairs, table.origin, notes)
     column = _weight_column(table, source, ends)
-    if unused := [name for name in table.names if name not in (*ends, column and column.name)]:
-        notes.append(f"unused edge columns: {listing(unused)} (data.weight names a weight)")
-    edges, reading = Edges(pairs), Reading()
+    used = {*ends, column and column.name, *source.edge_columns_in(table)}
+    note_unused_edge_columns([name for name in table.names if name not in used], notes)
+    edges, reading = Edges(pairs, columns=table if source.edge_column_names else None), Reading()
     if column is not None:
         notes.append(f"edge weights come from {column.name!r}")
-        edges = Edges(pairs, _weights(column))
+        edges = replace(edges, weight=_weights(column))
         reading = replace(column.known, type=ColumnType.NUMBER, decimal=column.decimal)
 
     if (is_none := stands_for_none(ids, source.options, table.origin)).any():

@@ -7,6 +7,7 @@ from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Bools, Ints
 from pyg_gcn.data.tables import lists
 from pyg_gcn.data.tables.cells import GAPS
+from pyg_gcn.data.tables.kinds import are_two_kinds, kind_in
 from pyg_gcn.errors import InputError
 
 _MIN_NUMBERS = 10
@@ -14,11 +15,26 @@ _MAX_GAP_WORDS = 3
 _SAMPLE_IDS = 1000
 
 
-def check_ids(ids: pd.Index, pairs: Ints, origin: str, notes: list[str]) -> None:
+def refuse_only_loops(pairs: Ints, origin: str) -> None:
     if pairs.shape[1] > 2 and np.array_equal(*pairs):
         raise InputError(
             f"{origin}: every edge would be a self loop. Name the two ends with data.endpoints"
         )
+
+
+def refuse_two_kinds(ids: pd.Index, pairs: Ints, ends: list[str], origin: str) -> None:
+    """User 7 and item 7 must not become one node."""
+    if not are_two_kinds(*ends) or not len(shared := ids[np.intersect1d(*pairs)]):
+        return
+    first, second = map(kind_in, ends)
+    raise InputError(
+        f"{origin}: {ends[0]!r} and {ends[1]!r} name two kinds of thing, and {len(shared):,} ids, "
+        f"such as {shared[0][:40]!r}, are in both. Set 'data.between=[{first},{second}]' to keep "
+        f"them apart, or 'data.between=[{first},{first}]' if they are the same nodes"
+    )
+
+
+def check_ids(ids: pd.Index, pairs: Ints, origin: str, notes: list[str]) -> None:
     with_breaks = ids[ids.str.contains("\n", regex=False)]
     if len(swallowed := with_breaks[with_breaks.str.contains(r"[,;|\t]")]):
         raise InputError(

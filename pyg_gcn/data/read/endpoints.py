@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import NoReturn
 
 from pyg_gcn.data.tables.join import has_row_numbers
+from pyg_gcn.data.tables.kinds import names_kind
 from pyg_gcn.data.tables.names import MAX_KEY_COLUMNS, named_pairs, simplified
 from pyg_gcn.data.tables.sample import Sample, SamplePair
 from pyg_gcn.data.tables.table import Table
@@ -29,6 +30,21 @@ def find_endpoints(table: Table, named: tuple[str, str] | None = None) -> list[s
         columns = columns[1:]
     ends = _ends(columns)
     return [ends.first.name, ends.second.name]
+
+
+def find_typed_endpoints(table: Table, between: tuple[str, str]) -> list[str]:
+    """In the order of their types, as far as their names show it."""
+    if between[0] == between[1]:
+        return find_endpoints(table)
+    first, second = (
+        [name for name in table.names[:MAX_KEY_COLUMNS] if names_kind(name, kind)]
+        for kind in between
+    )
+    if len(first) == len(second) == 1 and first != second:
+        return first + second
+    ends = find_endpoints(table)
+    is_in_order = ends[0] in first or ends[1] in second
+    return ends[::-1] if not is_in_order and (ends[0] in second or ends[1] in first) else ends
 
 
 def _ends(columns: list[Sample]) -> SamplePair:

@@ -107,4 +107,4 @@ class GraphFileReader(Reader):
         path = Path(source.value)
         with reading(path, str(source.suffix)[1:].upper()):
             graph = _PARSERS[source.suffix](path, options.encoding)
-        return from_graph(graph, options, str(path), source.notes)
+        return from_graph(graph, source, str(path))

@@ -35,7 +35,7 @@ def as_list(value: object) -> list[object] | None:
         return value.to_data_list()
     if pyg_data.is_data(value) or isinstance(value, (str, nx.Graph, pd.DataFrame, Mapping)):
         return None
-    if hasattr(value, "shape"):  # A matrix.
+    if hasattr(value, "shape") or pyg_data.is_hetero_data(value):  # A matrix, or one graph.
         return None
     is_collection = isinstance(value, Iterable) or hasattr(value, "__getitem__")
     return list(value) if is_collection else None  # type: ignore[call-overload]
@@ -73,16 +73,17 @@ class GraphListReader(Reader):
         labels = LabelColumns()
         for i, item in enumerate(source.value):
             if isinstance(item, nx.Graph):
-                parts.append(from_graph(item, options, f"graph {i}", source.notes))
+                parts.append(from_graph(item, source, f"graph {i}"))
                 rows.append(item.graph)
             elif pyg_data.is_data(item):
-                parts.append(pyg_data.without_labels(item, options, f"graph {i}"))
+                parts.append(pyg_data.without_labels(item, source, f"graph {i}"))
                 own = {} if options.target and _has_node_labels([item]) else _graph_labels(item)
-                rows.append((item.origin.graph if "origin" in item else {}) | own)
+                attributes = item.origin.graph if "origin" in item else {}
+                rows.append(attributes | _graph_time(item, source.order_by) | own)
                 labels = _label_columns(item, own) if own else labels
             else:
                 raise InputError(f"Expected networkx graphs or Data, found {type(item).__name__}")
-        pyg_data.note_unused_fields(filter(pyg_data.is_data, source.value), options, source.notes)
+        pyg_data.note_unused_fields(filter(pyg_data.is_data, source.value), source)
         table = Table.from_records(rows, _ORIGIN, options)
         if len(labels.names) == 1 and labels.type is None:
             labels = replace(labels, type=array_type(table.frame[labels.names[0]].to_numpy()))
@@ -93,6 +94,12 @@ def _graph_labels(item: "Data") -> Attributes:
     y = pyg_data.label_values(item)
     columns = {} if y is None else array_columns(y.reshape(1, -1))
     return {name: values[0] for name, values in columns.items()}
+
+
+def _graph_time(item: "Data", name: str | None) -> Attributes:
+    """The field of ``split.by``, if it holds one value."""
+    values = np.ravel(item[name]).tolist() if name is not None and name in item else []
+    return {name: values[0]} if len(values) == 1 else {}
 
 
 def _label_columns(item: "Data", own: Attributes) -> LabelColumns:
@@ -112,8 +119,8 @@ class NodeLabelledListReader(Reader):
         return is_unlabelled or _has_node_labels(items)
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
-        parts = [pyg_data.from_data(d, options, f"graph {i}") for i, d in enumerate(source.value)]
-        pyg_data.note_unused_fields(source.value, options, source.notes)
+        parts = [pyg_data.from_data(d, source, f"graph {i}") for i, d in enumerate(source.value)]
+        pyg_data.note_unused_fields(source.value, source)
         union = side_by_side(parts, _numbered(Table.without_columns(len(parts), _ORIGIN)))
         own_ids = "/" + parts[0].nodes.ids.append([part.nodes.ids for part in parts[1:]])
         ids = union.entities.ids[union.nodes.graph] + own_ids

@@ -93,7 +93,7 @@ class AdjacencyListReader(Reader):
         rows = ("\t".join(row) for row in cells[1 if options.header else 0 :])
         graph = nx.parse_adjlist(filter(None, rows), _NO_COMMENTS, "\t", nx.DiGraph)
         source.notes.append("read as an adjacency list")
-        return from_graph(graph, options, source.value, source.notes)
+        return from_graph(graph, source, source.value)
 
 
 class SifReader(Reader):
@@ -114,7 +114,7 @@ class SifReader(Reader):
                 )
             graph.add_node(node)
             graph.add_edges_from((node, other, {"relation": rest[0]}) for other in rest[1:])
-        return from_graph(graph, options, source.value, source.notes)
+        return from_graph(graph, source, source.value)
 
 
 class AttributeListReader(Reader):
@@ -134,4 +134,4 @@ class AttributeListReader(Reader):
             graph = nx.parse_edgelist(lines, _NO_COMMENTS, create_using=nx.MultiDiGraph)
         if graph.number_of_edges() < len(lines):
             raise InputError(f"{source.path} has a line with one node, but an edge needs two")
-        return from_graph(graph, options, source.value, source.notes)
+        return from_graph(graph, source, source.value)

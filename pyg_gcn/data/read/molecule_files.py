@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data import molecules
@@ -64,17 +65,18 @@ def _from_molecules(
             f"{', '.join(map(str, failed[:_LISTED_FAILURES]))}"
         )
     atoms: list[list[float]] = []
-    bonds = []
+    bonds, kinds = [], []
     for molecule in filter(None, parsed):
         for bond in molecule.GetBonds():
             bonds.append((len(atoms) + bond.GetBeginAtomIdx(), len(atoms) + bond.GetEndAtomIdx()))
+            kinds.append(bond.GetBondType().name.lower())
         atoms += molecules.atom_features(molecule)
     pairs = np.array(bonds, np.int32).reshape(-1, 2).T
     dataset = arrays.from_pairs(table.origin, np.arange(len(atoms)), pairs)
     x = np.array(atoms, np.float32)
     dataset = arrays.with_matrix(dataset, x, names=molecules.ATOM_FEATURES)
     dataset = dataset.with_nodes(keys=None, graph=np.repeat(np.arange(len(graphs)), sizes))
-    edges = replace(dataset.edges, directed=False)
+    edges = replace(dataset.edges, directed=False, relations=pd.Categorical(kinds))
     return replace(dataset, edges=edges, graphs=graphs, smiles=smiles)
 
 

@@ -31,7 +31,7 @@ class KarateReader(Reader):
         return str(source.set_name).lower() == "karate"
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
-        dataset = from_graph(nx.karate_club_graph(), options, source.value, source.notes)
+        dataset = from_graph(nx.karate_club_graph(), source, source.value)
         return dataset.with_labels(LabelColumns(("club",)))
 
 
@@ -64,4 +64,4 @@ class PlanetoidReader(Reader):
             for path in pickles:
                 with path.open("rb") as file:
                     _ArraysOnly(file, encoding="latin1").load()
-            return from_data(read_planetoid_data(str(folder), name), options, source.value)
+            return from_data(read_planetoid_data(str(folder), name), source, source.value)

@@ -14,9 +14,10 @@ from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset, Nodes
 from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.origin import Attributes
-from pyg_gcn.data.read.arrays import note_unused
+from pyg_gcn.data.read.arrays import note_unused_edge_columns
 from pyg_gcn.data.read.source import Reader, Source, weight_names
 from pyg_gcn.data.tables.column import Column
+from pyg_gcn.data.tables.names import simplified
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, suggestion
 
@@ -70,16 +71,20 @@ class EdgeList:
         return column.required_numbers("Correct it, or name another weight")
 
 
-def from_graph(graph: nx.Graph, options: DataConfig, origin: str, notes: list[str]) -> Dataset:
-    listed = EdgeList.of(graph)
+def from_graph(graph: nx.Graph, source: Source, origin: str) -> Dataset:
+    listed, options = EdgeList.of(graph), source.options
     weight = listed.weights(weight_names(options), origin)
     edges = Edges(listed.pairs.astype(np.int32), weight, directed=graph.is_directed())
+    if source.edge_column_names:
+        edges = replace(edges, columns=Table.from_records(listed.attributes, origin, options))
     if not edges.directed:
         edges = edges.take(edges.pairs[0] <= edges.pairs[1])
     if weight is not None:
-        notes.append("edges are weighted (data.weight=null ignores that)")
-    used = (listed.weight_name(weight_names(options), origin), "id")
-    note_unused((name for name in listed.names.values() if name not in used), "edge columns", notes)
+        source.notes.append("edges are weighted (data.weight=null ignores that)")
+    named = [listed.weight_name(weight_names(options), origin), "id", *source.edge_column_names]
+    used = {simplified(str(name)) for name in named}
+    unused = [name for name in listed.names.values() if simplified(str(name)) not in used]
+    note_unused_edge_columns(unused, source.notes)
     columns = Table.from_records(list(graph.nodes.values()), origin, options)
     return Dataset(origin, replace(Nodes.from_keys(list(graph), origin), columns=columns), edges)
 
@@ -89,4 +94,4 @@ class NetworkXReader(Reader):
         return isinstance(source.value, nx.Graph)
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
-        return from_graph(source.value, options, "the graph", source.notes)
+        return from_graph(source.value, source, "the graph")

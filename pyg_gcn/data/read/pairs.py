@@ -10,7 +10,7 @@ import pandas as pd
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Ints, object_array
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.read.endpoints import find_endpoints
+from pyg_gcn.data.read.endpoints import find_typed_endpoints
 from pyg_gcn.data.tables.cells import as_text, plain_ids
 from pyg_gcn.data.tables.join import filled_text
 from pyg_gcn.data.tables.layout import Layout
@@ -30,8 +30,8 @@ def _positions(names: pd.Series, ids: pd.Index) -> Ints:
     return positions
 
 
-def find_nodes(nodes: Iterable[Hashable], dataset: Dataset) -> Ints:
-    """The positions of the nodes with these ids."""
+def find_nodes(nodes: Iterable[Hashable], dataset: Dataset, among: range) -> Ints:
+    """The positions of the nodes with these ids, which are distinct within one type."""
     if isinstance(nodes, str) or not isinstance(nodes, Iterable):
         raise InputError(f"Expected a list of node ids, such as [{nodes!r}]")
     keys = nodes.tolist() if hasattr(nodes, "tolist") else list(nodes)
@@ -39,12 +39,13 @@ def find_nodes(nodes: Iterable[Hashable], dataset: Dataset) -> Ints:
         raise InputError("Expected at least one node id, found none")
     if all(isinstance(key, bool) for key in keys):
         raise InputError("Expected a list of node ids, found a mask. Pass the ids that it marks")
-    ids = dataset.nodes.ids
+    ids = dataset.nodes.ids[among.start : among.stop]
     positions = _positions(as_text(pd.Series(object_array(keys), dtype=object)), ids)
     if (positions < 0).any():
         absent = keys[positions.argmin()]
-        raise InputError(f"{dataset.origin} has no node {absent!r}. Its ids look like {ids[0]!r}")
-    return positions
+        kind = "node" if dataset.nodes.types is None else dataset.nodes.types[among.start]
+        raise InputError(f"{dataset.origin} has no {kind} {absent!r}. Its ids look like {ids[0]!r}")
+    return positions + among.start
 
 
 def find_pairs(pairs: PairsLike, dataset: Dataset, options: DataConfig) -> Ints:
@@ -57,12 +58,14 @@ def find_pairs(pairs: PairsLike, dataset: Dataset, options: DataConfig) -> Ints:
             raise InputError("Expected pairs to be a table, or a list of (source, target) ids")
         pairs = pd.DataFrame(rows, columns=["source", "target"])
     ids = dataset.nodes.ids
-    layout = Layout(Clues(ids=ids, is_pairs=True), comments=options.comments)
+    layout = Layout(Clues(ids=ids.unique(), is_pairs=True), comments=options.comments)
     table = read_table(pairs, options, layout, [])
     sides = []
-    for name in find_endpoints(table):
-        sides.append(_positions(filled_text(table, name), ids))
-        if (is_absent := sides[-1] < 0).any():
+    between = dataset.edge_tables[0].between if dataset.types else ("", "")
+    for name, among in zip(find_typed_endpoints(table, between), dataset.sides, strict=True):
+        found = _positions(filled_text(table, name), ids[among.start : among.stop])
+        sides.append(found + among.start)
+        if (is_absent := found < 0).any():
             problem = "which is not a node of the graph. Add it to the graph, or remove the row"
             table.column(name).fail(is_absent, problem)
     return np.stack(sides, axis=1)

@@ -1,5 +1,6 @@
 """PyG's ``Data``."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -31,6 +32,10 @@ def is_data(value: object) -> bool:
     return hasattr(value, "stores") and hasattr(value, "edge_attr")
 
 
+def is_hetero_data(value: object) -> bool:
+    return hasattr(value, "edge_items") and hasattr(value, "node_items")
+
+
 def _as_matrix(tensor: "Tensor") -> DenseOrSparse:
     tensor = tensor.detach().cpu()
     if tensor.is_floating_point() and tensor.itemsize < 4:
@@ -58,11 +63,38 @@ def _edges(data: "Data", options: DataConfig, origin: str) -> tuple[Ints, Array 
             f"{origin}: edge_index should have the shape [2, E], found {list(pairs.shape)}"
         )
     name = options.weight
+    if name == "auto" and "edge_weight" in (options.edge_features or []):
+        return pairs, None
     if name is None or name in ("auto", "weight", "edge_weight"):
         return pairs, _field(data, "edge_weight")
     if name not in data:
         raise InputError(f"data.weight: {origin} has no {name!r}. {suggestion(name, data.keys())}")
     return pairs, _field(data, name)
+
+
+def _edge_columns(data: "Data", count: int, origin: str) -> Table:
+    """The tensors that have a row for each edge."""
+    columns: dict[str, Array] = {}
+    for name in sorted({*data.keys()} - {*_READ_FIELDS}):
+        is_per_edge = getattr(data[name], "shape", ())[:1] == (count,) and hasattr(
+            data[name], "cpu"
+        )
+        # A graph can have as many nodes as edges, and then only the name tells their fields apart.
+        if is_per_edge and (count != data.num_nodes or "edge" in name):
+            values = dense(_as_matrix(data[name]))
+            values = values.reshape(count, math.prod(values.shape[1:]))
+            parts = (
+                [name] if values.shape[1] == 1 else [f"{name}[{i}]" for i in range(values.shape[1])]
+            )
+            columns |= zip(parts, values.T, strict=True)
+    return Table.without_columns(count, origin).with_columns(columns)
+
+
+def _node_times(data: "Data", source: Source) -> dict[str, Array]:
+    """The field of ``split.by``, if it has a number for each node."""
+    name = source.order_by or ""
+    is_per_node = name in data and getattr(data[name], "shape", ()) == (data.num_nodes,)
+    return {name: dense(_as_matrix(data[name]))} if is_per_node and "edge" not in name else {}
 
 
 def _is_identity(x: DenseOrSparse) -> bool:
@@ -91,14 +123,17 @@ def label_values(data: "Data") -> Array | None:
     return y
 
 
-def without_labels(data: "Data", options: DataConfig, name: str) -> Dataset:
+def without_labels(data: "Data", source: Source, name: str) -> Dataset:
+    options = source.options
     keys = list(data.node_ids) if "node_ids" in data else np.arange(data.num_nodes or 0)
     pairs, weight = _edges(data, options, name)
     has_unit_weights = weight is not None and bool((weight == 1).all())
     if has_unit_weights or not options.weight:
         weight = None
     dataset = arrays.from_pairs(name, keys, pairs, weight)
-    dataset = replace(dataset, has_unit_weights=has_unit_weights)
+    columns = _edge_columns(data, pairs.shape[1], name) if source.edge_column_names else None
+    edges = replace(dataset.edges, columns=columns)
+    dataset = replace(dataset, edges=edges, has_unit_weights=has_unit_weights)
     x = None if data.x is None else _as_matrix(data.x)
     if "origin" not in data:
         return arrays.with_matrix(dataset, x)
@@ -107,24 +142,28 @@ def without_labels(data: "Data", options: DataConfig, name: str) -> Dataset:
     return dataset if x is None else _with_converted_matrix(dataset, x, data.origin)
 
 
-def from_data(data: "Data", options: DataConfig, name: str = "the Data object") -> Dataset:
-    dataset = arrays.with_labels(without_labels(data, options, name), label_values(data))
+def from_data(data: "Data", source: Source, name: str = "the Data object") -> Dataset:
+    dataset = arrays.with_labels(without_labels(data, source, name), label_values(data))
+    if times := _node_times(data, source):
+        dataset = dataset.with_nodes(columns=dataset.nodes.columns.with_columns(times))
     masks = [_field(data, f"{part}_mask") for part in ("train", "val", "test")]
     dataset = arrays.with_masks(dataset, [mask if mask is None else mask.T for mask in masks])
     names, stated = dataset.labels.names, dataset.labels.type
     target = data.origin.target if "origin" in data else None
     if "classes" in data:  # Each was a class, even one called NA.
         stated, table = "class", dataset.nodes.columns
-        dataset = dataset.with_nodes(columns=table.with_missing(options.missing or []))
+        dataset = dataset.with_nodes(columns=table.with_missing(source.options.missing or []))
     elif target is not None and names and data.y.is_floating_point():
         stated = "number"
     return dataset.with_labels(LabelColumns(names, stated, () if target is None else (target,)))
 
 
-def note_unused_fields(items: Iterable["Data"], options: DataConfig, notes: list[str]) -> None:
+def note_unused_fields(items: Iterable["Data"], source: Source) -> None:
+    options = source.options
     fields = {name for data in items for name in data.keys()}  # noqa: SIM118
     used = {*_READ_FIELDS, *([options.weight, "edge_weight"] if options.weight else [])}
-    arrays.note_unused(sorted(fields - used), "fields of the Data", notes)
+    unused = fields - used - {*source.edge_column_names}
+    arrays.note_unused(sorted(unused), "fields of the Data", source.notes)
 
 
 class DataReader(Reader):
@@ -132,5 +171,5 @@ class DataReader(Reader):
         return is_data(source.value) and not hasattr(source.value, "to_data_list")
 
     def read(self, source: Source, options: DataConfig) -> Dataset:
-        note_unused_fields([source.value], options, source.notes)
-        return from_data(source.value, options)
+        note_unused_fields([source.value], source)
+        return from_data(source.value, source)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -16,7 +17,7 @@ from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.molecules import SMILES
 from pyg_gcn.data.tables.content import format_of, parts_of
 from pyg_gcn.data.tables.layout import Layout
-from pyg_gcn.data.tables.names import is_position
+from pyg_gcn.data.tables.names import is_position, simplified
 from pyg_gcn.data.tables.read import TableLike, read_table
 from pyg_gcn.data.tables.sniff import Clues
 from pyg_gcn.data.tables.spelling import Readings
@@ -35,7 +36,14 @@ def weight_names(options: DataConfig) -> list[str]:
     """The columns or attributes that may hold the edge weight, in order of preference."""
     if options.weight is None:
         return []
-    return ["weight", "value"] if options.weight == "auto" else [options.weight]
+    if options.weight != "auto":
+        return [options.weight]
+    named = set(map(simplified, _edge_column_names(options)))
+    return list(takewhile(lambda name: name not in named, ["weight", "value"]))
+
+
+def _edge_column_names(options: DataConfig) -> list[str]:
+    return [*filter(None, [options.relation]), *(options.edge_features or [])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +53,17 @@ class Source:
     shape: Shape = Shape.NODES
     header_names: Sequence[str] = ()  # Columns that the job expects, which betray a header.
     node_table: TableLike | None = None
-    known: Readings = Readings()  # noqa: RUF009
+    known: Readings | None = None  # For a saved model, how its training data was read.
     notes: list[str] = field(default_factory=list)  # What was guessed, merged or left out.
+    order_by: str | None = None  # `split.by`, which the edges may have.
+
+    @property
+    def edge_column_names(self) -> list[str]:
+        """If there are any, a reader gives its edges all their columns."""
+        return [*_edge_column_names(self.options), *filter(None, [self.order_by])]
+
+    def edge_columns_in(self, table: Table) -> list[str]:
+        return [found for name in self.edge_column_names for found in table.find_all(name)]
 
     @property
     def set_name(self) -> str | None:
@@ -73,8 +90,10 @@ class Source:
         options = self.options
         weight = None if options.weight == "auto" else options.weight
         named = filter(None, [*(options.endpoints or []), weight, options.smiles])
-        names = [name for name in named if not is_position(name)]
-        hints = self.header_names if self.shape == Shape.GRAPHS else [SMILES]
+        names = [name for name in (*named, *_edge_column_names(options)) if not is_position(name)]
+        hints = [*self.header_names] if self.shape == Shape.GRAPHS else [SMILES]
+        if self.order_by and not is_position(self.order_by):
+            hints.append(self.order_by)
         clues = Clues([*names, *hints], is_pairs=True, needs_names=bool(names))
         return read_table(self.value, options, Layout.of_source(options, clues), self.notes)
 

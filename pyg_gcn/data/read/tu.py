@@ -10,10 +10,11 @@ from pyg_gcn.config.features import FeatureEntry, FeatureKind
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Array
 from pyg_gcn.data.dataset import Dataset, Entities, LabelColumns
-from pyg_gcn.data.read.arrays import from_pairs, note_unused
+from pyg_gcn.data.edges import Edges
+from pyg_gcn.data.read.arrays import from_pairs, note_unused_edge_columns
 from pyg_gcn.data.read.download import download
 from pyg_gcn.data.read.source import Reader, Source
-from pyg_gcn.data.tables.cells import as_text
+from pyg_gcn.data.tables.cells import TEXT, as_text
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, reading
 
@@ -46,6 +47,21 @@ def _columns(path: Path, name: str, count: int) -> dict[str, Array]:
     if values.shape[1] == 1:
         return {name: values[:, 0]}
     return {f"{name}_{i}": column for i, column in enumerate(values.T)}
+
+
+def _with_edge_data(edges: Edges, labels: Path, attributes: Path, source: Source) -> Edges:
+    """Labels are relations. Attributes go by PyG's name, `edge_attr`."""
+    if kinds := _columns(labels, "edge label", len(edges)):
+        names = pd.Series("type", range(len(edges)), TEXT)
+        for cells in kinds.values():
+            names += " " + as_text(cells)
+        edges = replace(edges, relations=pd.Categorical(names))
+    values = _columns(attributes, "edge attribute", len(edges)).values()
+    columns = {f"edge_attr[{i}]": cells for i, cells in enumerate(values)}
+    if columns and not source.options.edge_features:
+        note_unused_edge_columns(["edge_attr"], source.notes)
+    table = Table.without_columns(len(edges), str(attributes.parent))
+    return replace(edges, columns=table.with_columns(columns))
 
 
 class TUReader(Reader):
@@ -81,12 +97,12 @@ class TUReader(Reader):
         name = "graph_attribute" if labels else "label"
         attributes = _columns(file("graph_attributes"), name, len(numbers))
         labels = labels or attributes
-        unused = (file(field) for field in ("edge_labels", "edge_attributes"))
-        note_unused((path.name for path in unused if path.exists()), "files", source.notes)
+        edges = _with_edge_data(dataset.edges, file("edge_labels"), file("edge_attributes"), source)
 
         table = Table.without_columns(len(numbers), origin).with_columns(labels | attributes)
         graphs = Entities(pd.Index(as_text(numbers)), table)
-        dataset = replace(dataset, graphs=graphs, labels=LabelColumns(tuple(labels), stated))
+        dataset = replace(dataset, graphs=graphs, edges=edges)
+        dataset = dataset.with_labels(LabelColumns(tuple(labels), stated))
         columns = dataset.nodes.columns.with_columns(features)
         dataset = dataset.with_nodes(columns=columns, keys=None, graph=graph_of)
         dataset = dataset.offering(*(FeatureEntry(FeatureKind.COLUMN, name) for name in features))

@@ -22,9 +22,9 @@ def side_by_side(parts: Sequence[Dataset], graphs: Entities) -> Dataset:
     sizes = np.array([part.num_nodes for part in parts])
     if not sizes.all():
         raise InputError(f"{origin}: graph {graphs.ids[np.argmin(sizes)]!r} has no nodes")
-    edges = []
+    edges, is_directed = [], any(part.edges.directed for part in parts)
     for part, start in zip(parts, (sizes.cumsum() - sizes).tolist(), strict=True):
-        own = part.edges.both_ways()  # Directed and undirected parts share one table.
+        own = part.edges.both_ways() if is_directed else part.edges  # They share one table.
         edges.append(replace(own, pairs=own.pairs + start))
     frame = pd.concat([part.nodes.columns.frame for part in parts])
     nodes = Nodes(

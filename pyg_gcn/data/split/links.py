@@ -1,6 +1,9 @@
 """Link splits that cannot leak: each unordered pair is in at most one part."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -10,12 +13,32 @@ from pyg_gcn.data.arrays import Bools, Ints, contains
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.edges import key_pairs, pair_keys
 from pyg_gcn.data.labels import YesNoLabels
-from pyg_gcn.data.split.split import Part, Split, fractions
+from pyg_gcn.data.split.non_edges import sample_non_edges
+from pyg_gcn.data.split.shares import fractions
+from pyg_gcn.data.split.split import Part, Split
 from pyg_gcn.errors import InputError
 
 
 class LinkSplit(Split):
     """Held-out pairs come first, and half of them are non-edges. Training pairs are all edges."""
+
+    @classmethod
+    def of(cls, dataset: Dataset, train: Ints, held_out: Sequence[Ints]) -> Self:
+        """``held_out`` has the validation edges and non-edges, then the test's. All are [2, n]."""
+        groups = [*held_out, train]
+        sizes = [group.shape[1] for group in groups]
+        is_edge = np.repeat(np.array([1, 0, 1, 0, 1], np.float32), sizes)
+        parts = np.repeat(
+            np.array([Part.VAL, Part.VAL, Part.TEST, Part.TEST, Part.TRAIN], np.int8), sizes
+        )
+        pairs, (first, second) = np.concatenate(groups, axis=1), dataset.sides
+        return cls(
+            (pairs if first.start <= second.start else pairs[::-1].copy()).T,
+            YesNoLabels(["link"], is_edge[:, None]),
+            train=np.flatnonzero(parts == Part.TRAIN),
+            val=np.flatnonzero(parts == Part.VAL),
+            test=np.flatnonzero(parts == Part.TEST),
+        )
 
     @property
     def is_edge(self) -> Bools:
@@ -23,30 +46,21 @@ class LinkSplit(Split):
 
     @property
     def reported(self) -> Ints:
-        return self.examples[: len(self.val) + len(self.test)]
+        return self.examples[: len(self.examples) - len(self.train)]
 
     def visible(self, dataset: Dataset) -> Dataset:
+        if self.periods is not None:
+            return super().visible(dataset)
         held_out = np.sort(pair_keys(self.reported.T, dataset.num_nodes))
-        is_held_out = contains(held_out, pair_keys(dataset.edges.pairs, dataset.num_nodes))
-        return dataset.with_edges(dataset.edges.take(~is_held_out))
+        return dataset.without_edges(
+            lambda pairs: contains(held_out, pair_keys(pairs, dataset.num_nodes))
+        )
 
 
-def sample_non_edges(count: int, taken: Ints, num_nodes: int, random: Generator) -> Ints:
-    """Keys of up to ``count`` distinct pairs that are not among the sorted ``taken``, shuffled."""
-    total = num_nodes * (num_nodes - 1) // 2
-    if total < 4 * (len(taken) + count):  # Too dense to find them by guessing.
-        keys = pair_keys(np.stack(np.triu_indices(num_nodes, 1)), num_nodes)
-        return random.permutation(keys[~contains(taken, keys)])[:count]
-    found = np.empty(0, np.int64)
-    while len(found) < count:
-        pairs = random.integers(num_nodes, size=(2, (count - len(found)) * 9 // 8 + 8))
-        keys = np.sort(np.append(found, pair_keys(pairs, num_nodes)[pairs[0] != pairs[1]]))
-        found = keys[(np.diff(keys, prepend=-1) != 0) & ~contains(taken, keys)]
-    return random.permutation(found)[:count]
-
-
-def _link_keys(dataset: Dataset) -> Ints:
-    return dataset.edges.take(~dataset.edges.is_loop).distinct_keys(dataset.num_nodes)
+def link_keys(dataset: Dataset) -> Ints:
+    """Of the links to predict. On a typed graph, other tables than the first are only context."""
+    edges = dataset.edge_tables[0].rows if dataset.types else dataset.edges
+    return edges.take(~edges.is_loop).distinct_keys(dataset.num_nodes)
 
 
 def _with_non_edges(
@@ -54,30 +68,21 @@ def _with_non_edges(
 ) -> LinkSplit:
     """Adds as many non-edges as edges to the validation and test keys."""
     wanted, taken = len(val) + len(test), dataset.edges.distinct_keys(dataset.num_nodes)
-    absent = sample_non_edges(wanted, taken, dataset.num_nodes, random)
+    absent = sample_non_edges(wanted, taken, dataset.num_nodes, dataset.sides, random)
     if wanted and len(absent) < 2:
         raise InputError(
             f"{dataset.origin}: nearly all its nodes are linked, so there are no missing links to "
             "tell apart"
         )
     val_absent, test_absent = np.split(absent, [math.ceil(len(absent) * len(val) / max(1, wanted))])
-    groups = [val, val_absent, test, test_absent, train]
-    sizes = [len(group) for group in groups]
-    is_edge = np.repeat(np.array([1, 0, 1, 0, 1], np.float32), sizes)
-    parts = np.repeat(
-        np.array([Part.VAL, Part.VAL, Part.TEST, Part.TEST, Part.TRAIN], np.int8), sizes
+    train, *held_out = (
+        key_pairs(keys, dataset.num_nodes) for keys in (train, val, val_absent, test, test_absent)
     )
-    return LinkSplit(
-        key_pairs(np.concatenate(groups), dataset.num_nodes).T,
-        YesNoLabels(["link"], is_edge[:, None]),
-        train=np.flatnonzero(parts == Part.TRAIN),
-        val=np.flatnonzero(parts == Part.VAL),
-        test=np.flatnonzero(parts == Part.TEST),
-    )
+    return LinkSplit.of(dataset, train, held_out)
 
 
 def split_links(dataset: Dataset, config: Config) -> list[LinkSplit]:
-    keys = _link_keys(dataset)
+    keys = link_keys(dataset)
     shares = fractions(config.split, val=0.05, test=0.1)
     num_val, num_test = (math.ceil(share * len(keys)) for share in shares)
     if num_val + num_test >= len(keys):
@@ -94,10 +99,12 @@ def with_unlearned_tests(
     split: LinkSplit, is_learned: Bools, dataset: Dataset, seed: int
 ) -> LinkSplit:
     """A split whose test edges are none of those that ``is_learned`` marks in ``split``."""
+    if split.periods is not None:
+        return replace(split, test=split.test[~is_learned[split.test]])
     is_test = np.isin(np.arange(len(is_learned)), split.test)
     if np.array_equal(is_learned[split.is_edge], ~is_test[split.is_edge]):
         return split  # The graph that the model was trained on.
     random = np.random.default_rng(seed)
     unlearned = np.sort(pair_keys(split.examples[split.is_edge & ~is_learned].T, dataset.num_nodes))
     test = random.permutation(unlearned)[: max(1, len(split.test) // 2)]
-    return _with_non_edges(dataset, np.setdiff1d(_link_keys(dataset), test), test[:0], test, random)
+    return _with_non_edges(dataset, np.setdiff1d(link_keys(dataset), test), test[:0], test, random)

@@ -9,7 +9,9 @@ from pyg_gcn.data.arrays import Bools, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.data.split.scaffold import by_scaffold
-from pyg_gcn.data.split.split import PART_NAMES, Split, fractions
+from pyg_gcn.data.split.shares import fractions
+from pyg_gcn.data.split.split import PART_NAMES, Split
+from pyg_gcn.data.split.time import split_rows_by_time
 from pyg_gcn.errors import InputError, listing
 
 Parts = list[Ints]  # Training, validation and test rows.
@@ -28,6 +30,8 @@ def split_rows(dataset: Dataset, labels: Labels, config: Config, notes: list[str
     if not len(labels.known):
         raise InputError(f"data.target: {listing(labels.columns)} is empty in every row")
     options, given = config.split, _given_parts(dataset, labels, config.split, notes)
+    if options.by:
+        return [split_rows_by_time(dataset, labels, config, notes)] * config.runs
     if options.val and not options.scaffold and any(len(val) for _, val, _ in given):
         notes.append("split.val is not used, as the given split has validation rows")
     found: list[Parts] = []
@@ -46,14 +50,14 @@ def split_rows(dataset: Dataset, labels: Labels, config: Config, notes: list[str
             "The split has no labelled training rows. Check data.target and the split keys"
         )
     examples = np.arange(len(labels.values))
-    return [Split(examples, labels, *parts) for parts in found]
+    return [Split(examples, labels, train, val, test) for train, val, test in found]
 
 
 def _given_parts(
     dataset: Dataset, labels: Labels, options: SplitConfig, notes: list[str]
 ) -> list[Parts]:
     """The splits that the data itself fixes, if any."""
-    masks = dataset.nodes.masks
+    masks = dataset.labelled_type.nodes.masks
     # `from_networkx` marks every labelled node for training, which is no split.
     has_own = masks is not None and (masks[:, 1:].any() or not masks[0, 0, labels.known].all())
     asks_for_another = bool(options.model_dump(exclude_defaults=True, exclude={"val"}))

@@ -7,7 +7,7 @@ from pyg_gcn.config.schema import SplitConfig
 from pyg_gcn.data import molecules
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.split.split import fractions
+from pyg_gcn.data.split.shares import fractions
 
 
 def by_scaffold(dataset: Dataset, rows: Ints, options: SplitConfig) -> list[Ints]:

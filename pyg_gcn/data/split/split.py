@@ -6,12 +6,11 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from pyg_gcn.config.schema import SplitConfig
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.labels import Labels
+from pyg_gcn.data.split.periods import Periods, View
 from pyg_gcn.data.tables.cells import TEXT
-from pyg_gcn.errors import InputError
 
 PART_NAMES = ("train", "val", "test")
 
@@ -39,10 +38,17 @@ class Split:
     train: Ints
     val: Ints
     test: Ints
+    periods: Periods | None = None  # For a split of one graph by time.
 
     def visible(self, dataset: Dataset) -> Dataset:
-        """The dataset as the model, its features and the baselines may see it."""
-        return dataset
+        """The dataset on which test rows are predicted. It has every node."""
+        return dataset if self.periods is None else self.periods.test
+
+    def training_view(self, visible: Dataset) -> View:
+        return View(visible) if self.periods is None else self.periods.training
+
+    def validation_view(self, visible: Dataset) -> View:
+        return View(visible) if self.periods is None else self.periods.validation
 
     @property
     def reported(self) -> Ints:
@@ -64,12 +70,3 @@ class Split:
     def is_same_as(self, other: "Split") -> bool:
         own, others = ((s.test, s.val, s.train, s.examples) for s in (self, other))
         return all(map(np.array_equal, own, others))
-
-
-def fractions(options: SplitConfig, *, val: float, test: float) -> tuple[float, float]:
-    """``split.val`` and ``split.test``, with these defaults."""
-    val = val if options.val is None else options.val
-    test = test if options.test is None else options.test
-    if val + test >= 1:
-        raise InputError(f"split.val={val} and split.test={test} leave no training rows. Lower one")
-    return val, test

@@ -20,8 +20,8 @@ _FROM_AND_TO = [
     ("start", "end"),
     ("head", "tail"),
 ]
-# These keep the order of their columns.
-_TWO_KINDS = [
+# These and the next keep the order of their columns.
+_TWO_ROLES = [
     ("subject", "object"),
     ("origin", "destination"),
     ("origin", "dest"),
@@ -30,11 +30,8 @@ _TWO_KINDS = [
     ("follower", "followee"),
     ("citing", "cited"),
     ("parent", "child"),
-    ("user", "item"),
-    ("user", "movie"),
-    ("user", "product"),
-    ("customer", "product"),
 ]
+_TWO_KINDS = [("user", "item"), ("user", "movie"), ("user", "product"), ("customer", "product")]
 _NUMBERED = [("1", "2"), ("a", "b")]
 _PLAIN_RESTS = ("", "id", "node", "nodeid")
 
@@ -70,7 +67,7 @@ def named_pairs(names: Sequence[str]) -> list[NamedPair]:
     # Neo4j writes the kind of node in brackets.
     plain = [simplified(re.sub(r"\(\w*\)$", "", name[:100])) for name in names[:MAX_KEY_COLUMNS]]
     pairs: dict[frozenset[int], NamedPair] = {}
-    for words in (*_FROM_AND_TO, *_TWO_KINDS, *_NUMBERED):
+    for words in (*_FROM_AND_TO, *_TWO_ROLES, *_TWO_KINDS, *_NUMBERED):
         for first, second, rest in _counterparts(plain, *words):
             if words in _NUMBERED and (len(rest) < 2 or rest.isdigit()):
                 continue
@@ -84,3 +81,10 @@ def named_pairs(names: Sequence[str]) -> list[NamedPair]:
 
 def names_endpoints(names: Sequence[str]) -> bool:
     return any(pair.is_plain for pair in named_pairs(names))
+
+
+def are_counterparts(first: str, second: str) -> bool:
+    """Whether they name two roles of one kind of thing, as `from_user` and `to_user` do."""
+    names = [simplified(first[:100]), simplified(second[:100])]
+    pairs = (*_FROM_AND_TO, *_TWO_ROLES, *_NUMBERED)
+    return any(next(_counterparts(names, *words), None) for words in pairs)

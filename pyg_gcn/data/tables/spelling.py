@@ -40,3 +40,14 @@ class Readings:
 
     columns: Mapping[str, Reading] = field(default_factory=dict)
     weight: Reading = Reading()
+
+    def within(self, scope: str) -> "Readings":
+        """Those of one table among several."""
+        prefix = scoped(scope, "")
+        own = {name: reading for name, reading in self.columns.items() if name.startswith(prefix)}
+        return Readings({name.removeprefix(prefix): reading for name, reading in own.items()})
+
+
+def scoped(scope: str, name: str) -> str:
+    """A column's name among those of several tables."""
+    return f"{scope}: {name}"

@@ -27,6 +27,7 @@ class Table:
     key: str | None = None  # The column of ids.
     own_index: pd.Index | None = None  # A DataFrame's unnamed index of integers, which may be ids.
     readings: Mapping[str, Reading] = field(default_factory=dict)  # What is known, by column.
+    whole: "Table | None" = None  # The table of which it is a part, and whose types it keeps.
 
     @classmethod
     def without_columns(cls, count: int, origin: str) -> "Table":
@@ -82,6 +83,8 @@ class Table:
             raise InputError(f"{self.origin} has no column {name!r}{reason}. {hint}")
         if found not in self._parsed:
             known = self.readings.get(found, _UNKNOWN)
+            if self.whole is not None:
+                known = self.whole.column(found).reading
             self._parsed[found] = Column(
                 self.frame[found], found, self.origin, self.spelling, known
             )
@@ -121,6 +124,19 @@ class Table:
         frame = self.frame.reset_index(drop=True).reindex(rows)
         frame.index = np.append(self.frame.index, 0)[rows]
         return replace(self, frame=frame, own_index=None)
+
+    def part(self, rows: Ints) -> "Table":
+        """These rows, read as in the whole table: alone, they may not show a column's type."""
+        return replace(self.take(rows), whole=self if self.whole is None else self.whole)
+
+    def only(self, names: Sequence[str]) -> "Table":
+        return replace(self, frame=self.frame[list(names)])
+
+    def find_all(self, name: str) -> list[str]:
+        """The column, or a vector's columns."""
+        if found := self.find(name):
+            return [found]
+        return [part for part in self.names if part.startswith(f"{name}[")]
 
     def without(self, *names: str) -> "Table":
         return replace(self, frame=self.frame.drop(columns=list(names)))

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch_geometric.data import Data
 
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.nn import LayerInput
 from pyg_gcn.ops import Adjacency, Normalization
-from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.fit.graph import EdgeFields, EncodedGraph
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Backbone(torch.nn.Module, ABC):
 
     rule: Normalization
     num_blocks: int
+    merges_directions = False
     custom_layers: str | None = None  # For a user's own module, a list of its layers.
 
     def forward(self, batch: Batch) -> Tensor:
@@ -39,10 +41,15 @@ class Backbone(torch.nn.Module, ABC):
     def on_blocks(self, batch: Batch) -> Tensor: ...
 
     @abstractmethod
-    def on_edges(
-        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None, owners: Tensor | None
-    ) -> Tensor:
+    def on_data(self, data: Data) -> Tensor:
         """The same for a whole graph, as PyG holds it."""
+
+    def matrix(self, graph: EncodedGraph) -> Adjacency:
+        return graph.matrix(self.rule, merges_directions=self.merges_directions)
+
+    def edge_fields(self, graph: EncodedGraph) -> EdgeFields:
+        """What :meth:`on_data` takes of the edges."""
+        return graph.edge_tensors(merges_directions=self.merges_directions)
 
     def inputs(self, graph: EncodedGraph, nodes: Ints | None) -> Tensor | Adjacency:
         return graph.x(nodes)

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch_geometric.data import Data
 
 from pyg_gcn import ops
 from pyg_gcn.data.arrays import Ints
@@ -86,9 +87,12 @@ class CustomBackbone(Backbone):
         if block not in _edge_indices:
             _edge_indices[block] = block.edge_index()
         assert isinstance(batch.x, Tensor)
-        return self.on_edges(batch.x, _edge_indices[block], block.value, batch.owners)
+        return self._on_edges(batch.x, _edge_indices[block], block.value, batch.owners)
 
-    def on_edges(
+    def on_data(self, data: Data) -> Tensor:
+        return self._on_edges(data.x, data.edge_index, data.edge_weight, data.batch)
+
+    def _on_edges(
         self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None, owners: Tensor | None
     ) -> Tensor:
         if edge_weight is None:
@@ -117,7 +121,7 @@ class CustomBackbone(Backbone):
 
     def exact_batch(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
         rows = None if nodes is None else torch.from_numpy(nodes).to(graph.device)
-        return Batch(self.inputs(graph, None), [graph.matrix(self.rule).to(graph.device)], rows)
+        return Batch(self.inputs(graph, None), [self.matrix(graph).to(graph.device)], rows)
 
     def sampled_batch(
         self, graph: EncodedGraph, nodes: Ints, fanouts: Sequence[int] | None, random: Generator

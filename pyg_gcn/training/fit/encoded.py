@@ -8,7 +8,6 @@ from numpy.random import Generator
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Array, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.encode.encoding import Encoding
 from pyg_gcn.training.fit.distributed import pick_device
 from pyg_gcn.training.fit.graph import EncodedGraph
@@ -31,12 +30,15 @@ class Examples:
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
+    """Each part's examples are numbered as in its own dataset."""
+
     encoding: Encoding
-    edges: Edges
+    validation_dataset: Dataset
     head: type[Head]
     objective: Objective
     train: Examples
     val: Examples
+    has_edges: bool = True
 
     @property
     def dataset(self) -> Dataset:
@@ -44,5 +46,5 @@ class Encoded:
 
     def graph(self, config: Config) -> EncodedGraph:
         """With the features that this recipe names."""
-        features = self.encoding.features(config.data)
-        return EncodedGraph(features, self.edges, pick_device(config.train.device))
+        features = self.encoding.features(config)
+        return EncodedGraph(features, pick_device(config.train.device), self.has_edges)

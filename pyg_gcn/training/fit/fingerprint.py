@@ -9,8 +9,9 @@ import xxhash
 
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Array
-from pyg_gcn.data.dataset import Dataset, Entities
+from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.tables.cells import as_text
+from pyg_gcn.data.tables.table import Table
 
 MEMORY_ADDRESS = r" at 0x[0-9a-fA-F]+"  # As in a default `repr`. No other process shares it.
 _BYTES_PER_CHUNK = 1 << 26
@@ -28,7 +29,7 @@ def fingerprint(config: Config, dataset: Dataset, command: str) -> str:
         },
     )
     settings = {key: value for key, value in settings.items() if value != {}}
-    names = [table.columns.names for table in (dataset.nodes, dataset.entities)]
+    names = [table.names for table in dataset.tables]
     digest = xxhash.xxh3_128(json.dumps([command, settings, names], sort_keys=True).encode())
     for array in _arrays(dataset):
         if array is not None and array.size:
@@ -39,13 +40,17 @@ def fingerprint(config: Config, dataset: Dataset, command: str) -> str:
 
 
 def _arrays(dataset: Dataset) -> Iterator[Array | None]:
-    nodes = dataset.nodes
-    yield from (dataset.edges.pairs, dataset.edges.weight, nodes.graph, nodes.masks)
+    nodes, edges = dataset.nodes, dataset.edges
+    yield from (edges.pairs, edges.weight, nodes.graph, dataset.labelled_type.nodes.masks)
     yield nodes.hashes.exact
-    yield from _cells(nodes)
-    if dataset.graphs is not None:
-        yield from _cells(dataset.graphs)
-    for matrix in nodes.matrices:
+    if edges.relations is not None:
+        yield edges.relations.codes
+    for table in dataset.edge_tables:
+        yield table.rows.pairs
+        yield from _cells(table.columns.table)
+    for columns in dataset.tables:
+        yield from _cells(columns)
+    for matrix in dataset.matrices:
         yield matrix.rows
         if isinstance(matrix.values, np.ndarray):
             yield matrix.values
@@ -53,8 +58,8 @@ def _arrays(dataset: Dataset) -> Iterator[Array | None]:
             yield from (matrix.values.data, matrix.values.indices, matrix.values.indptr)
 
 
-def _cells(entities: Entities) -> Iterator[Array]:
-    for _, cells in entities.columns.frame.items():
+def _cells(table: Table) -> Iterator[Array]:
+    for _, cells in table.frame.items():
         if cells.dtype == object:
             cells = as_text(cells).str.replace(MEMORY_ADDRESS, "", regex=True)
         yield pd.util.hash_pandas_object(cells, index=False).to_numpy()

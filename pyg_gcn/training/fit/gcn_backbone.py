@@ -1,11 +1,12 @@
 """Our own GCN as a backbone. It computes only what can reach the wanted outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch_geometric.data import Data
 
 from pyg_gcn import ops
 from pyg_gcn.config.schema import ModelConfig
@@ -19,12 +20,19 @@ from pyg_gcn.training.score.inference import infer_in_chunks
 class GCNBackbone(Backbone):
     """With ``outputs=None``, whole blocks and nothing after them."""
 
-    def __init__(self, options: ModelConfig, features: int, outputs: int | None) -> None:
+    def __init__(
+        self,
+        options: ModelConfig,
+        features: int,
+        outputs: int | None,
+        build: Callable[..., GCN] = GCN,
+    ) -> None:
         super().__init__()
         self.options = options
         self.rule = ops.Normalization(options.normalization)
         self.num_blocks = options.layers
-        self.gcn = GCN(
+        self.merges_directions = options.relations == "merged"
+        self.gcn = build(
             features,
             options.hidden,
             options.layers,
@@ -43,10 +51,8 @@ class GCNBackbone(Backbone):
     def on_blocks(self, batch: Batch) -> Tensor:
         return self.gcn.forward_blocks(batch.x, batch.blocks)
 
-    def on_edges(
-        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None, owners: Tensor | None
-    ) -> Tensor:
-        return self.gcn(x, edge_index, edge_weight)
+    def on_data(self, data: Data) -> Tensor:
+        return self.gcn(data.x, data.edge_index, data.edge_weight)
 
     def sampled_batch(
         self,
@@ -57,16 +63,18 @@ class GCNBackbone(Backbone):
     ) -> Batch:
         rows = None if nodes is None else torch.from_numpy(nodes).long()
         fanouts = fanouts or [ops.ALL_NEIGHBOURS] * self.num_blocks
-        needed, blocks = ops.neighbourhood(graph.matrix(self.rule), rows, fanouts, random)
+        needed, blocks = ops.neighbourhood(self.matrix(graph), rows, fanouts, random)
         moved = {block: block.to(graph.device) for block in set(blocks)}
         x = graph.x(None if needed is None else needed.numpy())
         return Batch(x, [moved[block] for block in blocks])
 
-    def exact_batch(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
+    def _reaching(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
         if nodes is not None and training and self.options.norm == "batch":
-            batch = self._cut_after_last_norm(graph, torch.from_numpy(nodes))
-        else:
-            batch = self.sampled_batch(graph, nodes)
+            return self._cut_after_last_norm(graph, torch.from_numpy(nodes))
+        return self.sampled_batch(graph, nodes)
+
+    def exact_batch(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
+        batch = self._reaching(graph, nodes, training=training)
         is_constant = not (training and self.options.input_dropout)
         if not is_constant or not isinstance(batch.x, Tensor):
             return batch
@@ -78,11 +86,11 @@ class GCNBackbone(Backbone):
         batch = self.sampled_batch(graph, None)
         if self.options.head:
             return replace(batch, rows=rows.to(graph.device))
-        last = graph.matrix(self.rule).select_rows(rows).to(graph.device)
+        last = self.matrix(graph).select_rows(rows).to(graph.device)
         return replace(batch, blocks=[*batch.blocks[:-1], last])
 
     def infer(self, graph: EncodedGraph) -> tuple[Tensor, Tensor]:
-        return infer_in_chunks(self.gcn, graph, graph.matrix(self.rule))
+        return infer_in_chunks(self.gcn, graph, self.matrix(graph))
 
     def first_parameters(self) -> list[Tensor]:
         return [*self.gcn.convs[0].parameters(), *self.gcn.first_weights()]

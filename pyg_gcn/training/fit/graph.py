@@ -1,20 +1,26 @@
 """A dataset as tensors: its encoded features and its propagation matrices."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_gcn.data.arrays import DenseOrSparse, Ints
+from pyg_gcn.data.arrays import DenseOrSparse, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.edges import Edges
+from pyg_gcn.data.edges import NO_EDGES, Edges
 from pyg_gcn.data.encode.features import Features
-from pyg_gcn.ops import Adjacency, Normalization
+from pyg_gcn.data.encode.relations import channels_of
+from pyg_gcn.ops import Adjacency, Normalization, relational_adjacency
+
+EdgeFields = dict[str, Any]  # Tensors, by their names in a `Data`.
 
 # All runs and recipes on the same edges share these, for as long as the edges live.
-_matrices: WeakKeyDictionary[Edges, dict[Normalization, Adjacency]] = WeakKeyDictionary()
+_matrices: WeakKeyDictionary[Edges, dict[Hashable, Adjacency]] = WeakKeyDictionary()
 
 
 def as_tensor(rows: DenseOrSparse) -> Tensor | Adjacency:
@@ -24,11 +30,10 @@ def as_tensor(rows: DenseOrSparse) -> Tensor | Adjacency:
     return Adjacency.from_scipy(rows)
 
 
-def edge_tensors(edges: Edges) -> tuple[Tensor, Tensor | None]:
-    """``edge_index``, in the edges' own integer type, and ``edge_weight``."""
-    edges = edges.both_ways()
-    weight = None if edges.weight is None else torch.from_numpy(edges.weight)
-    return torch.from_numpy(edges.pairs), weight
+def _edge_fields(pairs: Ints, weight: Floats | None) -> EdgeFields:
+    """``edge_index`` keeps the pairs' own integer type."""
+    edge_weight = None if weight is None else torch.from_numpy(weight)
+    return {"edge_index": torch.from_numpy(pairs), "edge_weight": edge_weight}
 
 
 def forget_matrices() -> None:
@@ -38,30 +43,69 @@ def forget_matrices() -> None:
 @dataclass(frozen=True, eq=False)
 class EncodedGraph:
     features: Features
-    edges: Edges
     device: torch.device
+    has_edges: bool = True  # Without them, only features speak.
 
     @property
     def dataset(self) -> Dataset:
         return self.features.dataset
 
+    @cached_property
+    def edges(self) -> Edges:
+        # A copy, as matrices are remembered by the object, and theirs have this graph's size.
+        return self.dataset.edges if self.has_edges else replace(NO_EDGES)
+
     @property
     def num_nodes(self) -> int:
         return self.dataset.num_nodes
 
+    def moved_to(self, dataset: Dataset) -> Self:
+        """With the same encoders."""
+        if dataset is self.dataset:
+            return self
+        return replace(self, features=Features(self.features.encoders, dataset))
+
     def x(self, nodes: Ints | None = None) -> Tensor | Adjacency:
         return as_tensor(self.features.rows(nodes)).to(self.device)
 
-    def matrix(self, rule: Normalization) -> Adjacency:
-        """Normalised over the whole graph, on the CPU."""
+    def edge_tensors(self, *, merges_directions: bool) -> EdgeFields:
+        """The fields of a ``Data`` whose edges are all of one kind."""
+        directed = self.edges.directed and not merges_directions
+        edges = self.edges.as_one_kind(self.num_nodes, directed=directed).both_ways()
+        return _edge_fields(edges.pairs, edges.weight)
+
+    def message_tensors(self) -> EdgeFields:
+        """Those for a relational model. ``edge_type`` numbers its channels."""
+        messages = self.dataset.messages
+        codes = messages.codes_among(channels_of(self.features.encoders))
+        weight = None if messages.weight is None else messages.weight[codes >= 0]
+        fields = _edge_fields(messages.pairs[:, codes >= 0], weight)
+        return fields | {"edge_type": torch.from_numpy(codes[codes >= 0])}
+
+    def _remembered(self, key: Hashable, build: Callable[[], Adjacency]) -> Adjacency:
         known = _matrices.setdefault(self.edges, {})
-        if rule not in known:
-            is_symmetric = not self.edges.directed and rule.scaling != "row"
-            known[rule] = Adjacency.from_edge_index(
-                *edge_tensors(self.edges),
-                self.num_nodes,
-                rule,
-                torch.float32,
-                symmetric=is_symmetric,
+        if key not in known:
+            known[key] = build()
+        return known[key]
+
+    def matrix(self, rule: Normalization, *, merges_directions: bool) -> Adjacency:
+        """Normalised over the whole graph, on the CPU."""
+        is_one_way = self.edges.directed and not merges_directions
+
+        def build() -> Adjacency:
+            return Adjacency.from_edge_index(
+                **self.edge_tensors(merges_directions=merges_directions),
+                num_nodes=self.num_nodes,
+                rule=rule,
+                dtype=torch.float32,
+                symmetric=not is_one_way and rule.scaling != "row",
             )
-        return known[rule]
+
+        return self._remembered((rule, is_one_way), build)
+
+    def relational_matrix(self, scaling: str) -> Adjacency:
+        def build() -> Adjacency:
+            edges = self.message_tensors()
+            return relational_adjacency(**edges, num_nodes=self.num_nodes, scaling=scaling)
+
+        return self._remembered((scaling, channels_of(self.features.encoders)), build)

@@ -8,11 +8,14 @@ import psutil
 import torch
 
 from pyg_gcn.config.schema import Config
+from pyg_gcn.data.encode.relations import channels_of
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.score.inference import CHUNK_VALUES
 
 _BUILD_BYTES_PER_ENTRY = 36
+_RELATIONAL_BYTES_PER_ENTRY = 48
+_SUMS_PER_GROUP = 4  # For each node.
 _KEPT_PER_LAYER = {None: 1, "batch": 2, "layer": 4}  # Matrices, by `model.norm`.
 _SMALLER_BATCHES = ((1024, 15), (256, 10), (32, 5))  # Batch size and fan-out.
 _CGROUP = Path("/sys/fs/cgroup")
@@ -38,16 +41,26 @@ def available(device: torch.device) -> int:
     return free // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
 
 
-def _num_entries(encoded: Encoded) -> int:
-    return len(encoded.edges) * (1 if encoded.edges.directed else 2) + encoded.dataset.num_nodes
+def _num_entries(encoded: Encoded, config: Config) -> int:
+    edges = encoded.dataset.edges
+    is_one_way = edges.directed and config.model.relations == "one_way"
+    return len(edges) * (1 if is_one_way else 2) + encoded.dataset.num_nodes
+
+
+def _num_channels(encoded: Encoded, config: Config) -> int:
+    return len(channels_of(encoded.graph(config).features.encoders))
 
 
 def _step_bytes(encoded: Encoded, config: Config) -> float:
     model, dataset, features = config.model, encoded.dataset, encoded.graph(config).features
-    degree = _num_entries(encoded) / dataset.num_nodes
+    degree = _num_entries(encoded, config) / dataset.num_nodes
     sizes = encoded.head.nodes_per_layer(dataset, config, degree)
     kept_rows = _KEPT_PER_LAYER[model.norm] * sum(sizes[1:-1]) + (sizes[0] if model.head else 0)
     hidden = model.hidden * (kept_rows + 3 * sizes[-2])
+    if channels := _num_channels(encoded, config):
+        # Each layer keeps one group's sums at most, and the one at work has several copies.
+        sums = min(channels + 1, degree, _SUMS_PER_GROUP) * model.hidden
+        hidden += sums * (sum(sizes[:-1]) + 3 * sizes[-2]) + 2 * model.hidden * sizes[-1]
     blocks = 0.0
     if sizes[0] < dataset.num_nodes:
         fanout = max(degree if k < 0 else k for k in config.train.neighbors or [-1])
@@ -63,9 +76,14 @@ def training_bytes(encoded: Encoded, config: Config) -> float:
     copies = 2 if model.residual else 1
     width = encoded.graph(config).features.width
     weights = (width + model.layers * model.hidden + outputs) * model.hidden * copies
+    per_entry = 8
+    if channels := _num_channels(encoded, config):
+        weights += (channels + 1) * model.layers * model.hidden**2
+        per_entry = _RELATIONAL_BYTES_PER_ENTRY
     inference = 4 * nodes * ((1 + copies) * model.hidden + 2 * outputs)
     inference += 8 * min(CHUNK_VALUES, nodes * model.hidden)
-    return 8 * _num_entries(encoded) + 24 * weights + max(_step_bytes(encoded, config), inference)
+    fixed = per_entry * _num_entries(encoded, config) + 24 * weights
+    return fixed + max(_step_bytes(encoded, config), inference)
 
 
 def _problem(needed: float, free: int) -> str:
@@ -76,7 +94,8 @@ def check_fits(encoded: Encoded, config: Config) -> None:
     """Raises, with settings that would fit, rather than let the run be killed."""
     too_large = "The graph itself does not fit: use a larger machine, or a part of the graph"
     # The matrix is built on the CPU, whatever trains on it.
-    building, free = _BUILD_BYTES_PER_ENTRY * _num_entries(encoded), available(torch.device("cpu"))
+    per_entry = _BUILD_BYTES_PER_ENTRY * (3 if _num_channels(encoded, config) else 1)
+    building, free = per_entry * _num_entries(encoded, config), available(torch.device("cpu"))
     if building > free:
         raise DoesNotFit(f"{_problem(building, free)}. {too_large}")
     needed, free = training_bytes(encoded, config), available(encoded.graph(config).device)

@@ -30,7 +30,7 @@ class Model:
     device: torch.device
 
     def encode(self, dataset: Dataset) -> EncodedGraph:
-        return EncodedGraph(Features(self.encoders, dataset), dataset.edges, self.device)
+        return EncodedGraph(Features(self.encoders, dataset), self.device)
 
     @torch.no_grad()
     def infer(self, graph: EncodedGraph, examples: Ints) -> Inference:

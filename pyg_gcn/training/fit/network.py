@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import torch
@@ -12,10 +12,13 @@ from torch import Tensor
 from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.encode.encoder import Encoder
+from pyg_gcn.data.encode.relations import channels_of
 from pyg_gcn.training.fit.backbone import Backbone, Batch
 from pyg_gcn.training.fit.custom_backbone import CustomBackbone, ModelFactory
 from pyg_gcn.training.fit.gcn_backbone import GCNBackbone
 from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.fit.relational_backbone import RelationalBackbone
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -104,19 +107,22 @@ class Network(torch.nn.Module):
         self,
         head: type[Head],
         options: ModelConfig,
-        features: int,
+        encoders: Sequence[Encoder],
         width: int,
         factory: ModelFactory | None = None,
     ) -> None:
         super().__init__()
+        features = sum(encoder.width for encoder in encoders)
         outputs = head.backbone_width(options, width)
         self.backbone: Backbone
-        if factory is None:
-            self.backbone = GCNBackbone(options, features, outputs)
-        else:
+        if factory is not None:
             self.backbone = CustomBackbone(
                 factory, features, outputs or options.hidden, sees_one_graph=head.sees_one_graph
             )
+        elif channels := channels_of(encoders):
+            self.backbone = RelationalBackbone(options, features, outputs, len(channels))
+        else:
+            self.backbone = GCNBackbone(options, features, outputs)
         self.head = head(options, width)
         self.float()  # As the features are, whatever torch's default type.
 

@@ -84,7 +84,7 @@ class Trainer:
 
         self._seed_torch(epoch=0, rank=0)
         self.network = Network(
-            encoded.head, config.model, features.width, self.objective.width, factory
+            encoded.head, config.model, features.encoders, self.objective.width, factory
         ).to(self.graph.device)
         if features.is_sparse:
             self.network.backbone.store_for_sparse_features()
@@ -178,7 +178,9 @@ class Trainer:
 
     @cached_property
     def _validator(self) -> Callable[[], Tensor]:
-        return self.batcher.validator(self.encoded.val.items, is_full_batch=not self.batch_size)
+        graph = self.graph.moved_to(self.encoded.validation_dataset)
+        batcher = self.batcher if graph is self.graph else self.network.batcher(graph)
+        return batcher.validator(self.encoded.val.items, is_full_batch=not self.batch_size)
 
     @torch.no_grad()
     def _validate(self) -> tuple[float, float]:

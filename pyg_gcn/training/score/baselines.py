@@ -1,6 +1,7 @@
 """Simpler methods, on the same split as the GCN. Each gives estimates for some examples."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,13 +10,21 @@ import torch
 from pyg_gcn import ops
 from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
 from pyg_gcn.data.arrays import Floats, Ints, contains, runs_of_cost
-from pyg_gcn.data.edges import Edges
 from pyg_gcn.training.fit.encoded import Encoded
+from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.trainer import Trainer
 
 _PROPAGATION_STEPS = 20
 _RETAINED = 0.1  # The share of a training label that each step puts back.
 _LOOKUPS_PER_CHUNK = 1 << 22
+
+
+class Question(NamedTuple):
+    """What the test asks, without its labels."""
+
+    graph: EncodedGraph
+    train: Ints  # The training examples, as this graph numbers them.
+    examples: Ints
 
 
 def constant(encoded: Encoded, examples: Ints) -> Floats:
@@ -24,7 +33,7 @@ def constant(encoded: Encoded, examples: Ints) -> Floats:
     return np.broadcast_to(objective.mean_as_estimates(mean), (len(examples), objective.width))
 
 
-def features_only(encoded: Encoded, config: Config, seed: int, nodes: Ints) -> Floats:
+def features_only(encoded: Encoded, config: Config, seed: int, question: Question) -> Floats:
     """A two-layer perceptron: the same network on a graph without edges."""
     given, batch_size = config.train, encoded.head.batch_size(config.train)
     train = TrainConfig(
@@ -33,20 +42,22 @@ def features_only(encoded: Encoded, config: Config, seed: int, nodes: Ints) -> F
         device=given.device,
         batch_size=batch_size,
     ).replace(select=encoded.objective.criterion(given.select, encoded.train.y))
-    without_edges = replace(encoded, edges=Edges(np.empty((2, 0), np.int32)))
-    trainer = Trainer(without_edges, config.replace(model=ModelConfig(), train=train), seed)
-    return encoded.objective.estimates(trainer.fit().infer(trainer.graph, nodes).outputs)
+    config = config.replace(model=ModelConfig(relations="merged"), train=train)
+    trainer = Trainer(replace(encoded, has_edges=False), config, seed)
+    found = trainer.fit().infer(trainer.graph.moved_to(question.graph.dataset), question.examples)
+    return encoded.objective.estimates(found.outputs)
 
 
-def label_propagation(encoded: Encoded, config: Config, nodes: Ints) -> Floats:
+def label_propagation(encoded: Encoded, config: Config, question: Question) -> Floats:
     """Spreads the training labels along the edges, as in Zhou et al. 2003."""
-    graph, objective = encoded.graph(config), encoded.objective
-    matrix = graph.matrix(ops.Normalization(config.model.normalization))
+    (graph, train, nodes), objective = question, encoded.objective
+    rule = ops.Normalization(config.model.normalization)
+    matrix = graph.matrix(rule, merges_directions=config.model.relations != "one_way")
     y = objective.as_summable(encoded.train.y)
     prior = np.nanmean(y, axis=0)
     # The last column spreads the labels' weight, which turns each sum into a mean.
     columns = [np.where(np.isnan(y), prior, y), np.ones(len(y), np.float32)]
-    known, rows = torch.from_numpy(np.column_stack(columns)), torch.from_numpy(encoded.train.items)
+    known, rows = torch.from_numpy(np.column_stack(columns)), torch.from_numpy(train)
     spread = known.new_zeros(graph.num_nodes, known.size(1)).index_add_(0, rows, known)
     for _ in range(_PROPAGATION_STEPS):
         spread = ops.spmm(matrix, spread)
@@ -70,3 +81,8 @@ def adamic_adar(neighbours: sp.csr_array, pairs: Ints) -> Floats:
         is_shared = contains(links, higher[rows][pair] * count + middle)
         scores.append(np.bincount(pair, rarity[middle] * is_shared, len(rows)))
     return np.concatenate(scores, dtype=np.float64)[:, None]
+
+
+def popularity(neighbours: sp.csr_array, pairs: Ints) -> Floats:
+    """The product of the two ends' degrees."""
+    return np.diff(neighbours.indptr)[pairs].prod(axis=1, dtype=np.float64)[:, None]

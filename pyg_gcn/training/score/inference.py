@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pyg_gcn import ops
 from pyg_gcn.nn import GCN, LayerInput
+from pyg_gcn.nn.relational import RelationalGCN
 from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.buffers import empty
 from pyg_gcn.training.fit.graph import EncodedGraph
@@ -21,14 +22,14 @@ RowsOf = Callable[[slice], Tensor | Adjacency]
 class _Mapped(LayerInput):
     """Features that are already multiplied by the layer's weights, so that chunks share that."""
 
-    def __init__(self, messages: Tensor, own_rows: Callable[[], Tensor | Adjacency]) -> None:
-        self.messages, self._own_rows = messages, own_rows
+    def __init__(self, messages: Tensor, inputs: RowsOf, rows: slice) -> None:
+        self.messages, self.inputs, self.rows = messages, inputs, rows
 
     def convolve(self, block: Adjacency, weight: Tensor, bias: Tensor | None) -> Tensor:
         return ops.spmm(block, self.messages, bias)
 
     def own_rows(self, block: Adjacency) -> Tensor | Adjacency:
-        return self._own_rows()
+        return self.inputs(self.rows)
 
 
 class _Chunks:
@@ -37,7 +38,7 @@ class _Chunks:
         width = max(gcn.hidden_channels, int(graph.features.values_per_node))
         self.step = max(1, CHUNK_VALUES // width)
 
-    def _joined(self, compute: Callable[[slice], Tensor]) -> Tensor:
+    def joined(self, compute: Callable[[slice], Tensor]) -> Tensor:
         count = self.graph.num_nodes
         first = compute(slice(0, min(self.step, count)))
         if len(first) == count:
@@ -55,17 +56,16 @@ class _Chunks:
         return self.graph.x(np.arange(rows.start, rows.stop))
 
     def messages(self, i: int, inputs: RowsOf) -> Tensor:
-        return self._joined(lambda rows: ops.linear(inputs(rows), self.gcn.convs[i].lin.weight))
+        return self.joined(lambda rows: ops.linear(inputs(rows), self.gcn.convs[i].lin.weight))
 
-    def layer(self, i: int, messages: Tensor, inputs: RowsOf) -> Tensor:
+    def layer(self, i: int, input_for: Callable[[slice], Tensor | LayerInput]) -> Tensor:
         def compute(rows: slice) -> Tensor:
             block = self.matrix
             if rows.stop - rows.start < self.graph.num_nodes:
                 block = block.select_rows(torch.arange(rows.start, rows.stop))
-            x = _Mapped(messages, partial(inputs, rows))
-            return self.gcn.layer(i, x, block.to(self.graph.device))
+            return self.gcn.layer(i, input_for(rows), block.to(self.graph.device))
 
-        return self._joined(compute)
+        return self.joined(compute)
 
 
 @torch.no_grad()
@@ -80,8 +80,21 @@ def infer_in_chunks(gcn: GCN, graph: EncodedGraph, matrix: Adjacency) -> tuple[T
             hidden = x
         if not gcn.residuals:  # Nothing reads the layer's input again, so its memory can go.
             x, inputs = None, chunks.features
-        x = chunks.layer(i, messages, inputs)
+        x = chunks.layer(i, partial(_Mapped, messages, inputs))
         inputs = x.__getitem__
         del messages
     assert x is not None
     return x if hidden is None else hidden, gcn.head(x)
+
+
+@torch.no_grad()
+def infer_relational(
+    gcn: RelationalGCN, graph: EncodedGraph, matrix: Adjacency
+) -> tuple[Tensor, Tensor]:
+    """The same. Each relation maps its own sums, so the chunks share the layer's input as it is."""
+    chunks = _Chunks(gcn, graph, matrix)
+    x = chunks.joined(lambda rows: gcn.mapped(chunks.features(rows)))
+    for i in range(gcn.num_layers):
+        hidden = x
+        x = chunks.layer(i, lambda _, whole=hidden: whole)  # type: ignore[misc]
+    return hidden if gcn.jk_mode is None else x, gcn.head(x)

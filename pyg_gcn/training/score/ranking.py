@@ -42,24 +42,30 @@ class _Scorer:
     def of_pairs(self, pairs: Ints) -> Tensor:
         return averaged([score_pairs(head, z, pairs) for head, z in self.members])
 
-    def against_all(self, rows: Ints) -> Tensor:
-        return averaged([head.decoder.against_all(z[rows], z) for head, z in self.members])
+    def against_all(self, rows: Ints, candidates: slice) -> Tensor:
+        return averaged(
+            [head.decoder.against_all(z[rows], z[candidates]) for head, z in self.members]
+        )
 
 
-def _among_all(scorer: _Scorer, sources: Ints, neighbours: sp.csr_array, top: int) -> Found:
-    count = neighbours.shape[0]
-    for run in runs_of_cost(np.full(len(sources), count), _SCORES_PER_CHUNK):
+def _among_all(scorer: _Scorer, sources: Ints, dataset: Dataset, top: int) -> Found:
+    side = dataset.sides[1]
+    candidates = slice(side.start, side.stop)
+    for run in runs_of_cost(np.full(len(sources), len(side)), _SCORES_PER_CHUNK):
         rows = sources[run]
-        scores, linked = scorer.against_all(rows), neighbours[rows].tocoo()
+        scores = scorer.against_all(rows, candidates)
+        linked = dataset.neighbours[rows][:, candidates].tocoo()
         scores[linked.row, linked.col] = -torch.inf
-        scores[np.arange(len(rows)), rows] = -torch.inf
-        best, partners = (tensor.cpu() for tensor in scores.topk(min(top, count)))
+        if side == dataset.sides[0]:
+            scores[np.arange(len(rows)), rows - side.start] = -torch.inf
+        best, partners = (tensor.cpu() for tensor in scores.topk(min(top, len(side))))
         is_missing = best.isfinite().view(-1)
-        pairs = np.stack([rows.repeat(best.size(1)), partners.view(-1).numpy()], axis=1)
+        pairs = np.stack([rows.repeat(best.size(1)), partners.view(-1).numpy() + side.start], 1)
         yield pairs[is_missing.numpy()], best.view(-1, 1)[is_missing]
 
 
-def _among_nearby(scorer: _Scorer, sources: Ints, neighbours: sp.csr_array, top: int) -> Found:
+def _among_nearby(scorer: _Scorer, sources: Ints, dataset: Dataset, top: int) -> Found:
+    neighbours = dataset.neighbours
     # A hub offers only some of its neighbours, or it would make the work quadratic.
     degree, links = np.diff(neighbours.indptr), neighbours.tocoo()
     stride = np.ceil(degree / max(top, _CANDIDATES_PER_NEIGHBOUR)).astype(int)
@@ -90,12 +96,13 @@ def likeliest_missing(
             f"rows. Set top to at most {MAX_ROWS // len(sources):,}"
         )
     scorer, search = _Scorer(model, dataset), _among_all
-    if len(sources) * dataset.num_nodes * scorer.cost > MAX_ALL_PAIRS_WORK:
+    is_too_long = len(sources) * dataset.num_nodes * scorer.cost > MAX_ALL_PAIRS_WORK
+    if is_too_long and not dataset.types:  # Two steps would lead to nodes of the wrong type.
         log.warning(
             "Scoring all pairs of %s nodes would take too long, so only nearby candidates, two "
             "steps apart, are scored",
             f"{dataset.num_nodes:,}",
         )
         search = _among_nearby
-    pairs, scores = zip(*search(scorer, sources, dataset.neighbours, top), strict=True)
+    pairs, scores = zip(*search(scorer, sources, dataset, top), strict=True)
     return np.concatenate(pairs), torch.cat(scores)

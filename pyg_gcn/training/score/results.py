@@ -10,11 +10,16 @@ import torch
 
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.split.split import Split
+from pyg_gcn.data.tables.cells import TEXT
+from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.fit.network import Inference
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.trainer import Progress
 from pyg_gcn.training.job import Fitted, Job
+from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.score.metrics import Metric, Scores, plain_scores, summarise
 
 log = logging.getLogger(__name__)
@@ -48,16 +53,26 @@ def scores_of(objective: Objective, estimates: Floats, split: Split, rows: Ints)
     return objective.scores(estimates, objective.encode(split.labels.take(rows)))
 
 
-def score(job: Job, index: int, fitted: Fitted, split: Split) -> Result:
+def infer_split(model: Model, graph: EncodedGraph, split: Split) -> Inference:
+    """For ``split.reported`` on the visible graph, and validation rows on what they may see."""
+    found, view = model.infer(graph, split.reported), split.validation_view(graph.dataset)
+    if view.dataset is not graph.dataset and len(split.val):
+        examples = view.of(split.examples[split.val])
+        found.outputs[split.val] = model.infer(graph.moved_to(view.dataset), examples).outputs
+    return found
+
+
+def score(job: Job, index: int, fitted: Fitted, split: Split, visible: Dataset) -> Result:
     """Calibrates on the validation rows, then scores the model and the baselines."""
     (model, trainer), config, task = fitted, job.config, job.task
-    encoded, baselines = trainer.encoded, {}
+    encoded, graph, baselines = trainer.encoded, trainer.graph.moved_to(visible), {}
     if config.baselines and len(split.test):
-        guesses = task.baselines(encoded, trainer.config, trainer.seed, split.examples[split.test])
+        question = Question(graph, split.examples[split.train], split.examples[split.test])
+        guesses = task.baselines(encoded, trainer.config, trainer.seed, question)
         for name, estimates in guesses.items():
             baselines[name] = scores_of(model.objective, estimates, split, split.test)
 
-    vectors, outputs = model.infer(trainer.graph, split.reported)
+    vectors, outputs = infer_split(model, graph, split)
     objective = model.objective.calibrated(outputs[split.val], torch.from_numpy(encoded.val.y))
     model, estimates = replace(model, objective=objective), objective.estimates(outputs)
     scores: Scores = {
@@ -77,20 +92,25 @@ def score(job: Job, index: int, fitted: Fitted, split: Split) -> Result:
     first_run = tested = None
     is_first_fold = index < (config.split.folds or 0)
     if index == 0 or is_first_fold:
-        table = task.table(encoded.dataset, split, objective, estimates)
+        table = task.table(visible, split, objective, estimates)
         if is_first_fold:
             tested = table.reset_index(drop=True).iloc[split.test].assign(fold=index)
         if index == 0:
-            embeddings = embedding_table(vectors, encoded.dataset.entities.index)
+            embeddings = embedding_table(vectors, visible)
             first_run = FirstRun(model, split, table, embeddings)
     return Result(
         trainer.config, trainer.progress, trainer.criterion, headline, scores, first_run, tested
     )
 
 
-def embedding_table(vectors: torch.Tensor, index: pd.Index) -> pd.DataFrame:
+def embedding_table(vectors: torch.Tensor, dataset: Dataset) -> pd.DataFrame:
+    """A row for each graph, or for each node of any type."""
+    owners = dataset.nodes if dataset.graphs is None else dataset.graphs
     names = [f"z{i}" for i in range(vectors.size(1))]
-    return pd.DataFrame(vectors.numpy(), index, names, copy=False)
+    table = pd.DataFrame(vectors.numpy(), owners.index, names, copy=False)
+    if dataset.nodes.types is not None:
+        table.insert(0, "type", pd.array(dataset.nodes.types, TEXT))
+    return table
 
 
 def resolved_config(results: Sequence[Result]) -> Config:

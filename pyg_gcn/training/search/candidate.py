@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+# Marks the recipes for graphs with relations or directions. The others ignore both.
+RELATIONAL: dict[str, Any] = {"relations": "separate"}
+
 
 class Candidate(NamedTuple):
     """The keys in which a recipe differs from the defaults."""

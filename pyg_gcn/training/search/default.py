@@ -5,6 +5,7 @@ import logging
 import numpy as np
 
 from pyg_gcn.config.schema import Config, Recipe
+from pyg_gcn.data.encode.relations import channels_of
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.memory import DoesNotFit
 from pyg_gcn.training.fit.trainer import Progress
@@ -30,7 +31,10 @@ def _work(encoded: Encoded, config: Config) -> float:
     model, nodes, features = config.model, encoded.dataset.num_nodes, encoded.graph(config).features
     first = features.values_per_node * (_SPARSE_COST if features.is_sparse else 1)
     dense = nodes * (first + (model.layers - 1) * model.hidden) * (2 if model.residual else 1)
-    sparse = _SPARSE_COST * model.layers * (2 * len(encoded.edges) + nodes)
+    entries = 2 * len(encoded.dataset.edges) + nodes
+    if channels := channels_of(features.encoders):
+        dense += model.layers * min(entries, (len(channels) + 1) * nodes) * model.hidden
+    sparse = _SPARSE_COST * model.layers * entries
     return 4 * model.hidden * (dense + sparse) * config.train.epochs
 
 

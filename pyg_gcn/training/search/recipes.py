@@ -1,9 +1,9 @@
 """The recipes that apply to a job."""
 
-from pyg_gcn.config.features import FeatureKind
 from pyg_gcn.config.schema import Config, Recipe
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.encode.encoding import feature_entries
+from pyg_gcn.data.encode.encoding import has_edge_features, has_node_features, uses_identity
+from pyg_gcn.training.search.candidate import Candidate
 from pyg_gcn.training.tasks.task import Task
 
 _FULL_DECAY_NODES = 2000
@@ -11,22 +11,40 @@ _FULL_DECAY_NODES = 2000
 
 def _has_counts(dataset: Dataset) -> bool:
     """Whether the features are a matrix of mostly zeros, such as words in documents."""
-    if not dataset.nodes.matrices:
+    if not dataset.matrices:
         return False
-    rows = dataset.nodes.matrices[0].values[:1000]
+    matrix = dataset.matrices[0]
+    rows = matrix.values[matrix.rows[matrix.rows >= 0][:1000]]
     return bool((rows != 0).sum() < 0.1 * rows.shape[0] * rows.shape[1])
+
+
+def _suited(task: Task, config: Config, dataset: Dataset) -> dict[str, Candidate]:
+    """The task's candidates for this kind of graph, with the one to use without a search first."""
+    has_features = has_node_features(dataset, config.data)
+    listed = list((task.with_features if has_features else task.without_features).items())
+    if has_edge_features(dataset) or config.split.by:  # Ids say little of amounts, or of newcomers.
+        listed.sort(key=lambda entry: "identity" in (entry[1].features or []))
+    plain = {name: own for name, own in listed if "relations" not in own.model}
+    if not dataset.is_relational:
+        return plain
+    relational = {name: own for name, own in listed if name not in plain}
+    is_stated = "relations" in config.model.model_fields_set
+    if is_stated and config.model.relations == "separate":
+        return relational or plain
+    setting = {"relations": config.model.relations if is_stated else "merged"}
+    plain = {name: own._replace(model={**own.model, **setting}) for name, own in plain.items()}
+    return plain if is_stated else relational | plain
 
 
 def candidates(task: Task, config: Config, dataset: Dataset) -> dict[str, Recipe]:
     """With whatever the user has set left as it is."""
-    if config.model.model_fields_set:
+    if config.model.is_given:
         return {"given": config.recipe}
     data = config.data
-    has_features = data.features or dataset.offered_features
     may_scale = "scale" not in data.model_fields_set and _has_counts(dataset)
     depth = {"layers": len(config.train.neighbors)} if config.train.neighbors else {}
     recipes = {}
-    for name, candidate in (task.with_features if has_features else task.without_features).items():
+    for name, candidate in _suited(task, config, dataset).items():
         if may_scale or not candidate.scale:
             recipes[name] = Recipe.model_validate(
                 {
@@ -45,8 +63,8 @@ def with_fitting_decay(recipe: Recipe, config: Config, dataset: Dataset) -> Reci
     A node's own weights get an ever smaller share of the gradient as the graph grows. Unless decay
     shrinks with it, it drives them all to zero.
     """
-    kinds = [entry.kind for entry in feature_entries(dataset, recipe.features)]
-    if "weight_decay" in config.train.model_fields_set or FeatureKind.IDENTITY not in kinds:
+    is_stated = "weight_decay" in config.train.model_fields_set
+    if is_stated or not uses_identity(dataset, config.with_recipe(recipe).data):
         return recipe
     decay = recipe.train.weight_decay * min(1, _FULL_DECAY_NODES / dataset.num_nodes)
     return recipe.replace(train=recipe.train.replace(weight_decay=decay))

@@ -105,6 +105,8 @@ class _Study:
             space["data.features"] = sorted(self.features)
         if len(scales := {start.scale for start in self.starts}) > 1:
             space["data.scale"] = sorted(scales)
+        if self.encoded.dataset.is_relational:
+            space["model.relations"] = ["merged", "separate"]
         distributions: dict[str, optuna.distributions.BaseDistribution] = {}
         for key, values in space.items():
             if key in fixed:

@@ -8,6 +8,7 @@ from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import Encoder
 from pyg_gcn.data.encode.features import Features
+from pyg_gcn.data.encode.relations import RelationEncoder
 from pyg_gcn.data.encode.structure import StructureEncoder
 from pyg_gcn.data.ids import IdHashes
 from pyg_gcn.data.read.source import Shape
@@ -17,25 +18,30 @@ from pyg_gcn.data.split.split import Split
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit.heads.graph import GraphHead
 from pyg_gcn.training.fit.model import Model
-from pyg_gcn.training.search.candidate import Candidate, Space
+from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
 from pyg_gcn.training.tasks.task import Request, Served
 
 _TRAIN = {"epochs": 100, "lr": 0.003, "weight_decay": 0, "schedule": "cosine", "patience": None}
 _SUMS = {"normalization": "none", "norm": "batch", "residual": True}
+_COUNTING = _SUMS | {"layers": 4, "dropout": 0.1}
 _WITH_FEATURES = {
-    "counting": Candidate(_SUMS | {"layers": 4, "dropout": 0.1}, _TRAIN),
+    "relational": Candidate(_COUNTING | RELATIONAL, _TRAIN),
+    "counting": Candidate(_COUNTING, _TRAIN),
     "plain": Candidate({"layers": 3, "dropout": 0, "residual": True}, _TRAIN),
 }
 _WITHOUT_FEATURES = {
     name: candidate._replace(features=["structural"]) for name, candidate in _WITH_FEATURES.items()
 }
+_OF_SHAPES = StructureEncoder, RelationEncoder
 _SPACE: Space = {"model.readout": ["sum", "mean", "max"]}
 
 
 def _hashes(dataset: Dataset, encoders: Sequence[Encoder]) -> IdHashes:
     columns = [column for encoder in encoders for column in encoder.columns]
-    return graph_hashes(signatures(dataset, columns), dataset.entities.ids)
+    nodes = np.arange(dataset.num_nodes)
+    of_edges = (e.bind(dataset)(nodes) for e in encoders if e.reads_edges and e.width)
+    return graph_hashes(signatures(dataset, columns, of_edges), dataset.entities.ids)
 
 
 class GraphTask(RowTask):
@@ -74,7 +80,7 @@ class GraphTask(RowTask):
         saved, hashes = served.saved_split, _hashes(served.dataset, served.model.encoders)
         parts = saved.parts_by_exact(hashes.exact)
         # Bare shapes repeat by chance, so they count only where most of the old ones are back.
-        is_bare = all(isinstance(encoder, StructureEncoder) for encoder in served.model.encoders)
+        is_bare = all(isinstance(encoder, _OF_SHAPES) for encoder in served.model.encoders)
         if is_bare and np.isin(np.unique(saved.hashes.loose), hashes.loose).mean() < 0.5:
             return parts
         # Under another id, a graph is still one that the model has seen.

@@ -16,6 +16,8 @@ from pyg_gcn.data.ids import IdHashes
 from pyg_gcn.data.read.pairs import find_nodes, find_pairs
 from pyg_gcn.data.read.source import Shape
 from pyg_gcn.data.split import links
+from pyg_gcn.data.split.links_by_time import split_links_by_time
+from pyg_gcn.data.split.non_edges import Sides, sample_non_edges
 from pyg_gcn.data.split.saved import SavedSplit, was_learned_from
 from pyg_gcn.data.split.split import Split, part_names
 from pyg_gcn.errors import InputError
@@ -25,19 +27,23 @@ from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.objectives.links import Links
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.score import baselines, ranking
-from pyg_gcn.training.search.candidate import Candidate, Space
+from pyg_gcn.training.score.baselines import Question
+from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
 
 DEFAULT_TOP = 10
 
 _TRAIN = {"epochs": 400, "weight_decay": 0, "patience": 50}
 _MLP = {"dropout": 0.2, "residual": True, "decoder": "mlp"}
+_RELATIONAL = RELATIONAL | {"dropout": 0.2, "decoder": "mlp"}
 _WITH_FEATURES = {
+    "relational": Candidate(_RELATIONAL, _TRAIN),
     "one hop": Candidate({"layers": 1, "hidden": 128, "dropout": 0, "input_dropout": 0.5}, _TRAIN),
     "two hops": Candidate({"dropout": 0.2, "input_dropout": 0.2}, _TRAIN),
     "mlp": Candidate(_MLP, _TRAIN),
 }
 _WITHOUT_FEATURES = {
+    "relational": Candidate(_RELATIONAL, _TRAIN, ["identity", "structural"]),
     "communities": Candidate({"dropout": 0.2, "input_dropout": 0.5}, _TRAIN, ["identity"]),
     "mixed": Candidate(_MLP, _TRAIN, ["identity", "structural"]),
 }
@@ -50,20 +56,22 @@ class _TrainingEdges(Examples):
 
     is_fixed = False
     num_nodes: int
+    sides: Sides
 
     @cached_property
     def _keys(self) -> Ints:
         return pair_keys(self.items.T, self.num_nodes)
 
     def for_epoch(self, random: Generator) -> Examples:
-        absent = links.sample_non_edges(len(self), self._keys, self.num_nodes, random)
+        absent = sample_non_edges(len(self), self._keys, self.num_nodes, self.sides, random)
         pairs = key_pairs(np.append(self._keys, absent), self.num_nodes).T
         return Examples(pairs, np.append(self.y, np.zeros((len(absent), 1), np.float32), axis=0))
 
 
 def _pair_table(dataset: Dataset, pairs: Ints, estimates: Floats) -> pd.DataFrame:
-    source, target = (dataset.nodes.index[side] for side in pairs.T)
-    return pd.DataFrame({"source": source, "target": target, "score": estimates[:, 0]})
+    table = pd.DataFrame(dataset.end_columns(pairs))
+    table.insert(2, "score", estimates[:, 0])
+    return table
 
 
 class LinkTask(Task):
@@ -81,24 +89,33 @@ class LinkTask(Task):
     space = _SPACE
 
     def splits(self, dataset: Dataset, config: Config, notes: list[str]) -> list[links.LinkSplit]:
+        if config.split.by:
+            return split_links_by_time(dataset, config, notes)
         return links.split_links(dataset, config)
 
     def encode(self, visible: Dataset, config: Config, split: Split) -> Encoded:
         objective = Links(split.labels.columns)
         pairs, y = split.examples, objective.encode(split.labels)
+        view = split.training_view(visible)
+        known = view.dataset
         return Encoded(
-            Encoding(visible, np.arange(visible.num_nodes), None, None),
-            visible.edges,
+            Encoding(known, np.arange(known.num_nodes), None, None),
+            known,
             self.head,
             objective,
-            _TrainingEdges(pairs[split.train], y[split.train], visible.num_nodes),
-            Examples(pairs[split.val], y[split.val]),
+            _TrainingEdges(
+                view.of(pairs[split.train]), y[split.train], known.num_nodes, known.sides
+            ),
+            Examples(view.of(pairs[split.val]), y[split.val]),
         )
 
     def baselines(
-        self, encoded: Encoded, config: Config, seed: int, examples: Ints
+        self, encoded: Encoded, config: Config, seed: int, question: Question
     ) -> dict[str, Floats]:
-        return {"Adamic-Adar": baselines.adamic_adar(encoded.dataset.neighbours, examples)}
+        dataset, pairs = question.graph.dataset, question.examples
+        if dataset.sides[0] != dataset.sides[1]:  # Two types' nodes need share no neighbours.
+            return {"popularity": baselines.popularity(dataset.neighbours, pairs)}
+        return {"Adamic-Adar": baselines.adamic_adar(dataset.neighbours, pairs)}
 
     def table(
         self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
@@ -140,7 +157,10 @@ class LinkTask(Task):
             return _pair_table(dataset, given, model.predict(dataset, given))
         if top is not None and top < 1:
             raise InputError(f"Expected top to be a number from 1 up, found {top}")
-        sources = np.arange(dataset.num_nodes) if nodes is None else find_nodes(nodes, dataset)
+        side = dataset.sides[0]
+        sources = (
+            np.arange(side.start, side.stop) if nodes is None else find_nodes(nodes, dataset, side)
+        )
         best, outputs = ranking.likeliest_missing(model, dataset, sources, top or DEFAULT_TOP)
         return _pair_table(dataset, best, model.objective.estimates(outputs))
 
@@ -150,7 +170,7 @@ class LinkTask(Task):
         def parts_of(pairs: Ints) -> Ints:
             return served.saved_split.parts_by_exact(dataset.nodes.hashes.of_pairs(pairs.T))
 
-        (split,) = links.split_links(dataset, config)
+        (split,) = self.splits(dataset, config, [])
         if not all_rows:
             is_learned = was_learned_from(parts_of(split.examples))
             split = links.with_unlearned_tests(split, is_learned, dataset, config.seed)

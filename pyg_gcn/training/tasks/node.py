@@ -12,13 +12,16 @@ from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.heads.node import NodeHead
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.score import baselines
-from pyg_gcn.training.search.candidate import Candidate, Space
+from pyg_gcn.training.score.baselines import Question
+from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
 from pyg_gcn.training.tasks.task import Request, Served
 
 _BLOCKS = {"residual": True, "norm": "batch", "head": True}
 _EPOCHS = {"epochs": 300}
+_RELATIONAL = RELATIONAL | {"normalization": "row"}
 _WITH_FEATURES = {
+    "relational": Candidate(_RELATIONAL | {"input_dropout": 0.5}, _EPOCHS),
     "plain": Candidate({"input_dropout": 0.5}, _EPOCHS),
     "bag of words": Candidate({"input_dropout": 0.6}, _EPOCHS, scale="row"),
     "residual": Candidate(_BLOCKS | {"norm": "layer", "input_dropout": 0.3}, _EPOCHS),
@@ -27,6 +30,10 @@ _WITH_FEATURES = {
 }
 _ONE_HOP = {"layers": 1, "hidden": 128, "norm": "layer", "head": True}
 _WITHOUT_FEATURES = {
+    "relational communities": Candidate(
+        _RELATIONAL | {"input_dropout": 0.3}, _EPOCHS, ["identity"]
+    ),
+    "relational roles": Candidate(_RELATIONAL | {"dropout": 0.2}, _EPOCHS, ["structural"]),
     "communities": Candidate(
         {"hidden": 128, "input_dropout": 0.5}, _EPOCHS | {"weight_decay": 5e-5}, ["identity"]
     ),
@@ -56,18 +63,19 @@ class NodeTask(RowTask):
         return rows, rows
 
     def baselines(
-        self, encoded: Encoded, config: Config, seed: int, examples: Ints
+        self, encoded: Encoded, config: Config, seed: int, question: Question
     ) -> dict[str, Floats]:
-        return super().baselines(encoded, config, seed, examples) | {
-            "features only": baselines.features_only(encoded, config, seed, examples),
-            "label propagation": baselines.label_propagation(encoded, config, examples),
+        return super().baselines(encoded, config, seed, question) | {
+            "features only": baselines.features_only(encoded, config, seed, question),
+            "label propagation": baselines.label_propagation(encoded, config, question),
         }
 
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
-        return SavedSplit(dataset.nodes.hashes, split.parts, feature_hashes(dataset))
+        labelled = dataset.labelled_type
+        return SavedSplit(labelled.nodes.hashes, split.parts, feature_hashes(labelled))
 
     def parts_in_training(self, served: Served) -> Ints:
-        saved, dataset = served.saved_split, served.dataset
+        saved, dataset = served.saved_split, served.dataset.labelled_type
         parts = saved.parts_by_id(dataset.nodes.hashes)
         # A `Data`'s nodes get other numbers when it is reordered or cut.
         hashes = None if served.is_own_data else feature_hashes(dataset)
@@ -75,4 +83,6 @@ class NodeTask(RowTask):
 
     def requested_rows(self, dataset: Dataset, request: Request) -> Ints | None:
         super().requested_rows(dataset, request)
-        return None if request.nodes is None else find_nodes(request.nodes, dataset)
+        if request.nodes is None:
+            return None
+        return find_nodes(request.nodes, dataset, range(len(dataset.entities)))

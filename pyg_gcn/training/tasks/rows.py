@@ -1,6 +1,7 @@
 """What the tasks share whose examples are the rows of a table: nodes, or whole graphs."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from pyg_gcn.training.fit.encoded import Encoded, Examples
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.objectives.registry import OBJECTIVES
 from pyg_gcn.training.score import baselines
+from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
 
 
@@ -57,20 +59,22 @@ class RowTask(Task):
     def encode(self, visible: Dataset, config: Config, split: Split) -> Encoded:
         train, val = split.labels.take(split.train), split.labels.take(split.val)
         objective = OBJECTIVES[split.labels.kind].fit(train, val)
+        training, validation = split.training_view(visible), split.validation_view(visible)
         nodes, rows = self.nodes_of(visible, split.train)
+        labels = split.labels.take(rows)
         return Encoded(
-            Encoding(visible, nodes, split.labels.take(rows), config.split.column),
-            visible.edges,
+            Encoding(training.dataset, training.of(nodes), labels, config.split.column),
+            validation.dataset,
             self.head,
             objective,
-            Examples(split.train, objective.encode(train)),
-            Examples(split.val, objective.encode(val)),
+            Examples(training.of(split.train), objective.encode(train)),
+            Examples(validation.of(split.val), objective.encode(val)),
         )
 
     def baselines(
-        self, encoded: Encoded, config: Config, seed: int, examples: Ints
+        self, encoded: Encoded, config: Config, seed: int, question: Question
     ) -> dict[str, Floats]:
-        return {encoded.objective.constant_name: baselines.constant(encoded, examples)}
+        return {encoded.objective.constant_name: baselines.constant(encoded, question.examples)}
 
     def table(
         self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
@@ -125,7 +129,13 @@ class RowTask(Task):
         else:
             train, val = known[parts[known] == Part.TRAIN], known[parts[known] == Part.VAL]
             test = rows_to_score(parts, known, is_own_data=served.is_own_data)
-        return Split(np.arange(len(parts)), labels, train, val, test), parts[test]
+        split = Split(np.arange(len(parts)), labels, train, val, test)
+        if served.config.split.by and served.is_own_data and not all_rows:
+            # Each period sees what it saw in training, unless the files have changed since.
+            drawn = split_rows(served.dataset, labels, served.config, [])[0]
+            if np.array_equal(np.sort(drawn.val), val):
+                split = replace(split, periods=drawn.periods)
+        return split, parts[test]
 
     def data_fields(self, served: Served) -> dict[str, Array]:
         labels, parts = self._labels_and_parts(served)

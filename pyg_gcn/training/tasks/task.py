@@ -20,6 +20,7 @@ from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Head
 from pyg_gcn.training.fit.objectives.objective import Objective
+from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.search.candidate import Candidate, Space
 
 
@@ -46,7 +47,7 @@ class Colouring(NamedTuple):
     """What the picture of the embedding is coloured by."""
 
     meaning: str
-    values: pd.Series  # One for each vector.
+    values: pd.Series  # One for each of the first vectors. The rest are not shown.
     alike: Sequence[pd.Series] = ()  # Columns of other pictures that share the colours.
 
 
@@ -84,9 +85,9 @@ class Task(ABC):
 
     @abstractmethod
     def baselines(
-        self, encoded: Encoded, config: Config, seed: int, examples: Ints
+        self, encoded: Encoded, config: Config, seed: int, question: Question
     ) -> dict[str, Floats]:
-        """Simpler methods' estimates for these examples."""
+        """Simpler methods' estimates for the question's examples."""
 
     @abstractmethod
     def table(

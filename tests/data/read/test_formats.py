@@ -341,7 +341,7 @@ def test_nothing_is_dropped_in_silence(write, tmp_path):
     for field, text in (fields | {"edge_labels": "0\n1", "graph_attributes": "0.5\n1"}).items():
         write(f"tu/T_{field}.txt", text)
     summary = inspect({"task": "graph", "data": {"source": str(tmp_path / "tu")}})
-    assert "unused files: 'T_edge_labels.txt'" in summary
+    assert "2 relations: 'type 0', 'type 1'" in summary
     assert "unused columns: 'graph_attribute'" in summary
 
 

@@ -59,7 +59,7 @@ def test_link_splits_cannot_leak(graph):
         pairs = prepared.dataset.nodes.keys[split.examples]
         assert [graph.has_edge(*pair) for pair in pairs] == split.is_edge.tolist()
         assert split.is_edge[split.val].mean() == split.is_edge[split.test].mean() == 0.5
-        assert set(pair_keys(encoded.edges.pairs, len(graph))) == set(keys[split.train])
+        assert set(pair_keys(encoded.dataset.edges.pairs, len(graph))) == set(keys[split.train])
         assert np.expm1(encoded.dataset.structure[:, 0]).round().sum() == 2 * len(split.train)
 
         epoch = encoded.train.for_epoch(np.random.default_rng(0))

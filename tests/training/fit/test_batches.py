@@ -23,13 +23,16 @@ RANDOM = np.random.default_rng(0)
     ],
 )
 @pytest.mark.parametrize("names", ["age", ["identity", "city", "structural"]])
-def test_every_shortcut_equals_the_plain_model(tmp_path, monkeypatch, model, names):
-    data = people_files(tmp_path) | {"features": names}
+@pytest.mark.parametrize("directed", [False, True])
+def test_every_shortcut_equals_the_plain_model(tmp_path, monkeypatch, model, names, directed):
+    data = people_files(tmp_path) | {"features": names, "directed": directed}
     options = {"model": model | {"dropout": 0}, "train": {"device": "cpu"}}
     trainer = Prepared.of(job(tmp_path, data=data, split={"per_class": 2}, **options)).trainer()
     network, batcher, rows = trainer.network, trainer.batcher, trainer.encoded.train.items
-    gcn, matrix = network.backbone.gcn, trainer.graph.matrix(network.backbone.rule)
+    gcn, matrix = network.backbone.gcn, network.backbone.matrix(trainer.graph)
     x = trainer.graph.x().to_dense()
+    for offsets in getattr(gcn, "offsets", []):
+        torch.nn.init.normal_(offsets, std=0.1)
 
     pruned, plain = network(batcher.full_batch(rows)), gcn(x, matrix)[rows]
     found, expected = (

@@ -42,7 +42,9 @@ def layer_weights(run):
 @pytest.mark.parametrize("decay_layers", ["all", "first"])
 def test_training_follows_a_plain_pyg_loop(tmp_path, schedule, decay_layers):
     data, epochs, lr, decay = noisy_graph(), 8, 0.02, 0.05
-    config = job(tmp_path, data={"directed": True}, model={"layers": 3, "dropout": 0})
+    config = job(
+        tmp_path, data={"directed": True}, model={"layers": 3, "dropout": 0, "relations": "one_way"}
+    )
     untrained = train(config, {"train": {"epochs": 1, "lr": 1e-30}}, data=data)
     plain = pyg.GCN(12, 16, 3, 3)
     plain.load_state_dict(layer_weights(untrained))

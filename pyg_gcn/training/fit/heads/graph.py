@@ -31,7 +31,7 @@ class GraphBatcher(Batcher):
         """Slices the graphs out of the matrix that holds them all, with nothing to sort."""
         graph, backbone, starts = self.graph, self.backbone, self.graph.dataset.graph_starts
         first, last = starts[examples], starts[examples + 1]
-        block, nodes = graph.matrix(backbone.rule).diagonal_blocks(first, last)
+        block, nodes = backbone.matrix(graph).diagonal_blocks(first, last)
         owners = torch.from_numpy(np.arange(len(examples)).repeat(last - first)).to(graph.device)
         return Batch(
             backbone.inputs(graph, nodes),

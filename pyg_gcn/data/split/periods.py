@@ -1,0 +1,93 @@
+"""One graph as it stood for training, for validation and for the test."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pyg_gcn.data.arrays import Bools, Ints
+from pyg_gcn.data.dataset import Dataset, Nodes
+from pyg_gcn.data.edge_tables import merged_edges
+from pyg_gcn.data.ids import id_order
+from pyg_gcn.data.split.timeline import Timeline
+
+
+class View(NamedTuple):
+    """A dataset with some of the whole one's nodes."""
+
+    dataset: Dataset
+    places: Ints | None = None  # Each of the whole one's nodes' position here, or -1.
+
+    def of(self, examples: Ints) -> Ints:
+        return examples if self.places is None else self.places[examples]
+
+
+class Starts(NamedTuple):
+    val: float
+    test: float
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """Each sees what was known by its start. ``adds_new_nodes`` adds its own, with their edges."""
+
+    dataset: Dataset
+    timeline: Timeline
+    starts: Starts
+    adds_new_nodes: bool
+
+    @cached_property
+    def training(self) -> View:
+        return self.before(self.starts.val)
+
+    @cached_property
+    def validation(self) -> View:
+        if not self.adds_new_nodes:
+            return self.training
+        return _view(self._known(*self.starts), self.timeline.nodes < self.starts.test)
+
+    @cached_property
+    def test(self) -> Dataset:
+        start = self.starts.test
+        return _with_merged_edges(self._known(start, np.inf if self.adds_new_nodes else start))
+
+    def before(self, time: float) -> View:
+        return _view(self._known(time, time), self.timeline.nodes < time)
+
+    def _known(self, start: float, end: float) -> Dataset:
+        """With the rows from before ``start``, and until ``end`` those of nodes that came since."""
+        is_new, tables = self.timeline.nodes >= start, []
+        for table, times in zip(self.dataset.edge_tables, self.timeline.edges, strict=True):
+            has_new_end = is_new[table.rows.pairs].any(axis=0)
+            tables.append(table.take((times < start) | (has_new_end & (times < end))))
+        return replace(self.dataset, edge_tables=tuple(tables))
+
+
+def _with_merged_edges(dataset: Dataset) -> Dataset:
+    edges = merged_edges(dataset.edge_tables, dataset.num_nodes)
+    return replace(dataset, edges=edges).with_fresh_structure()
+
+
+def _some_nodes(dataset: Dataset, is_kept: Bools) -> tuple[Dataset, Ints]:
+    """In the order of their own ids, on which later ids then have no bearing."""
+    rows = np.flatnonzero(is_kept)
+    rows = rows[id_order(dataset.nodes.ids[rows])]
+    nodes = replace(dataset.nodes.take(rows), columns=dataset.nodes.columns.part(rows))
+    return replace(dataset, nodes=nodes), rows
+
+
+def _view(dataset: Dataset, is_kept: Bools) -> View:
+    if dataset.types:
+        types, kept = {}, []
+        for name, span in dataset.spans.items():
+            types[name], rows = _some_nodes(dataset.types[name], is_kept[span.start : span.stop])
+            kept.append(rows + span.start)
+        part = replace(dataset, nodes=Nodes.of_types(types, dataset.origin), types=types)
+        rows = np.concatenate(kept)
+    else:
+        part, rows = _some_nodes(dataset, is_kept)
+    places = np.full(dataset.num_nodes, -1)
+    places[rows] = np.arange(len(rows))
+    tables = tuple(table.renumbered(places.astype(np.int32)) for table in dataset.edge_tables)
+    return View(_with_merged_edges(replace(part, edge_tables=tables)), places)

@@ -39,9 +39,8 @@ class MatrixEncoder(Encoder):
         """``scaling`` is a value of ``data.scale``."""
         width, mean, scale = matrix.values.shape[1], None, None
         if matrix.has_open_width:  # A time split's later nodes may use further columns.
-            width = (
-                int(matrix.values[matrix.rows[matrix.rows >= 0]].nonzero()[1].max(initial=0)) + 1
-            )
+            _, columns = matrix.values[matrix.rows[matrix.rows >= 0]].nonzero()
+            width = int(columns.max(initial=0)) + 1
         if scaling == "auto" and not sp.issparse(matrix.values) and matrix.names is None:
             rows = matrix.rows[train[:: 1 + len(train) * width // _MAX_FITTED_VALUES]]
             sample = dense(matrix.values[rows[rows >= 0]]).astype(np.float32, copy=False)

@@ -22,6 +22,8 @@ def _suited(task: Task, config: Config, dataset: Dataset) -> dict[str, Candidate
     """The task's candidates for this kind of graph, with the one to use without a search first."""
     has_features = has_node_features(dataset, config.data)
     listed = list((task.with_features if has_features else task.without_features).items())
+    if has_edge_features(dataset):  # Without a residual, a node's own summaries would be diluted.
+        listed.sort(key=lambda entry: not entry[1].model.get("residual"))
     if has_edge_features(dataset) or config.split.by:  # Ids say little of amounts, or of newcomers.
         listed.sort(key=lambda entry: "identity" in (entry[1].features or []))
     plain = {name: own for name, own in listed if "relations" not in own.model}

@@ -20,8 +20,10 @@ from pyg_gcn.training.tasks.task import Request, Served
 _BLOCKS = {"residual": True, "norm": "batch", "head": True}
 _EPOCHS = {"epochs": 300}
 _RELATIONAL = RELATIONAL | {"normalization": "row"}
+_LIGHT = _RELATIONAL | {"dropout": 0.2, "norm": "layer", "head": True}
 _WITH_FEATURES = {
     "relational": Candidate(_RELATIONAL | {"input_dropout": 0.5}, _EPOCHS),
+    "relational blocks": Candidate(_LIGHT, _EPOCHS),
     "plain": Candidate({"input_dropout": 0.5}, _EPOCHS),
     "bag of words": Candidate({"input_dropout": 0.6}, _EPOCHS, scale="row"),
     "residual": Candidate(_BLOCKS | {"norm": "layer", "input_dropout": 0.3}, _EPOCHS),
@@ -33,7 +35,7 @@ _WITHOUT_FEATURES = {
     "relational communities": Candidate(
         _RELATIONAL | {"input_dropout": 0.3}, _EPOCHS, ["identity"]
     ),
-    "relational roles": Candidate(_RELATIONAL | {"dropout": 0.2}, _EPOCHS, ["structural"]),
+    "relational roles": Candidate(_LIGHT, _EPOCHS, ["structural"]),
     "communities": Candidate(
         {"hidden": 128, "input_dropout": 0.5}, _EPOCHS | {"weight_decay": 5e-5}, ["identity"]
     ),

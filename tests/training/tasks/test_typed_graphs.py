@@ -162,11 +162,9 @@ def test_the_default_search_and_tune_try_both_kinds_of_model(tmp_path, caplog):
         train(config)
     assert "(relational 0." in caplog.text
     assert ", plain 0." in caplog.text
-    tuned = tune(config, {"out": str(tmp_path / "tuned")}, trials=2)
-    assert pd.read_csv(tuned.path / "trials.csv")["model.relations"].tolist() == [
-        "separate",
-        "merged",
-    ]
+    tuned = tune(config, {"out": str(tmp_path / "tuned")}, trials=3)
+    tried = pd.read_csv(tuned.path / "trials.csv")["model.relations"]
+    assert tried.tolist() == ["separate", "separate", "merged"]
 
 
 def test_sampled_batches_learn(tmp_path):

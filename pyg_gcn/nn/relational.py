@@ -63,7 +63,7 @@ class RelationalGCN(GCN):
     def _convolve(self, i: int, x: Tensor | Adjacency | LayerInput, block: Adjacency) -> Tensor:
         assert isinstance(x, Tensor)
         weights = self.convs[i].lin.weight + self.offsets[i]
-        return ops.relational_convolve(block, x, weights.unbind(), self.convs[i].bias)
+        return ops.relational_convolve(block, x, weights, self.convs[i].bias)
 
     def first_weights(self) -> list[Tensor]:
         return [self.first.weight]

@@ -1,11 +1,12 @@
 """A convolution with weights for each relation.
 
-Neighbours are summed for those pairs of a node and a relation that have any. A few relations go at
-a time, so memory follows the nodes, however many relations and edges there are.
+With few relations, every node is mapped by all their weights at once. With more, neighbours are
+summed for those pairs of a node and a relation that have any, a few relations at a time. Either
+way memory follows the nodes, however many relations and edges there are.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,12 +17,15 @@ from torch.utils.checkpoint import checkpoint
 from pyg_gcn.ops.adjacency import AS_IT_IS, Adjacency
 from pyg_gcn.ops.dense import linear
 from pyg_gcn.ops.normalize import Normalization, check_edges, check_rule, compute_dtype
-from pyg_gcn.ops.pattern import Pattern, row_pointer
+from pyg_gcn.ops.pattern import Pattern, index_dtype, row_pointer
 from pyg_gcn.ops.sparse import spmm
 
 OWN_NODE = 0  # The relation of a node with itself. Those of edges follow it.
+_MAX_MAPS_PER_ROW = 8
 _SUMS_PER_NODE = 3
 _MIN_SUMS_PER_GROUP = 1 << 16
+
+Prepared = TypeVar("Prepared")
 
 
 def _degrees(nodes: Tensor, relations: Tensor, weight: Tensor) -> Tensor:
@@ -80,12 +84,28 @@ class _Group(NamedTuple):
     owners: Adjacency  # Adds each of those rows to its node's.
 
 
-_groups: WeakKeyDictionary[Adjacency, list[_Group]] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[Adjacency, dict[Hashable, Any]] = WeakKeyDictionary()
+
+
+def _once(prepare: Callable[..., Prepared], block: Adjacency, *settings: Hashable) -> Prepared:
+    """Every layer and epoch uses the same block. Values that need gradients are never kept."""
+    known = {} if block.value.requires_grad else _prepared.setdefault(block, {})
+    if (prepare, settings) not in known:
+        with torch.inference_mode(False):
+            known[prepare, settings] = prepare(block, *settings)
+    return known[prepare, settings]
+
+
+def _with_a_column_per_relation(block: Adjacency, count: int) -> Adjacency:
+    assert block.relations is not None
+    pattern, width = block.pattern, block.shape[1] * count
+    dtype = index_dtype(width, block.nnz)
+    col = pattern.col.to(dtype) * count + block.relations
+    return Adjacency(Pattern(pattern.rowptr.to(dtype), col, width), block.value)
 
 
 def _in_groups(block: Adjacency) -> list[_Group]:
-    if block.relations is None:
-        raise ValueError("Expected a matrix from 'relational_adjacency', or a block of one")
+    assert block.relations is not None
     pattern, count = block.pattern, block.shape[0]
     by_relation, order = torch.sort(block.relations, stable=True)
     keys = by_relation.long() * count + pattern.row().index_select(0, order)
@@ -115,22 +135,29 @@ def _convolve_group(group: _Group, x: Tensor, *weights: Tensor) -> Tensor:
     return spmm(group.owners, torch.cat(list(map(linear, sums, weights))))
 
 
+def _num_relations(block: Adjacency) -> int:
+    if block.relations is None:
+        raise ValueError("Expected a matrix from 'relational_adjacency', or a block of one")
+    return int(block.relations.max()) + 1 if block.nnz else 0
+
+
 def relational_convolve(
-    block: Adjacency, x: Tensor, weights: Sequence[Tensor], bias: Tensor | None
+    block: Adjacency, x: Tensor, weights: Tensor, bias: Tensor | None
 ) -> Tensor:
     """``bias`` plus the sum of ``A_r @ x @ weights[r].T`` over each relation's entries ``A_r``."""
-    groups = _groups.get(block) or _in_groups(block)
-    if not block.value.requires_grad:
-        _groups[block] = groups
-    if groups and groups[-1].relations[-1] >= len(weights):
-        raise ValueError(
-            f"Expected 'edge_type' below {len(weights) - 1}, found {groups[-1].relations[-1] - 1}"
-        )
-    out = x.new_zeros(len(weights[0])) if bias is None else bias
+    (count, width_out, width_in), (targets, sources) = weights.shape, block.shape
+    if (found := _once(_num_relations, block)) > count:
+        raise ValueError(f"Expected 'edge_type' below {count - 1}, found {found - 2}")
+    if sources * count * width_out <= _MAX_MAPS_PER_ROW * targets * max(width_in, width_out):
+        mapped = linear(x, weights.reshape(-1, width_in)).view(-1, width_out)
+        return spmm(_once(_with_a_column_per_relation, block, count), mapped, bias)
+
+    groups, each = _once(_in_groups, block), weights.unbind()
+    out = x.new_zeros(targets, width_out)
     for group in groups:
-        own = [weights[relation] for relation in group.relations]
+        own = [each[relation] for relation in group.relations]
         if len(groups) > 1 and torch.is_grad_enabled():  # The backward pass sums them again.
-            out = out + checkpoint(_convolve_group, group, x, *own, use_reentrant=False)
+            out += checkpoint(_convolve_group, group, x, *own, use_reentrant=False)
         else:
-            out = out + _convolve_group(group, x, *own)
-    return out if groups else out.expand(block.shape[0], -1).clone()
+            out += _convolve_group(group, x, *own)
+    return out if bias is None else out.add_(bias)

@@ -40,16 +40,17 @@ def with_gradients(out, *inputs):
     edges=st.integers(0, 60),
     relations=st.integers(1, 9),
     scaling=st.sampled_from(["sym", "row", "none"]),
-    in_groups=st.booleans(),
+    path=st.sampled_from(["all at once", "one group", "many groups"]),
 )
-def test_it_is_the_dense_formula(seed, edges, relations, scaling, in_groups):
+def test_it_is_the_dense_formula(seed, edges, relations, scaling, path):
     graph = typed_graph(seed, 12, edges, relations)
     inputs = [
         torch.randn(shape, dtype=torch.float64, requires_grad=True)
         for shape in ((12, 5), (relations + 1, 4, 5), (4,))
     ]
     with pytest.MonkeyPatch.context() as patch:
-        if in_groups:
+        patch.setattr(relational, "_MAX_MAPS_PER_ROW", 99 if path == "all at once" else 0)
+        if path == "many groups":
             patch.setattr(relational, "_MIN_SUMS_PER_GROUP", 1)
             patch.setattr(relational, "_SUMS_PER_NODE", 1)
         found = relational_convolve(
@@ -59,9 +60,13 @@ def test_it_is_the_dense_formula(seed, edges, relations, scaling, in_groups):
         assert_close(with_gradients(found, *inputs), with_gradients(expected, *inputs))
 
 
-def test_it_is_pygs_rgcn_conv(each_kernel, device):
-    edge_index, _, kinds = (tensor.to(device) for tensor in typed_graph(0, 30, 200, 5))
-    theirs, x = RGCNConv(6, 4, 5).to(device), torch.randn(30, 6, device=device, requires_grad=True)
+@pytest.mark.parametrize("relations", [2, 20])
+def test_it_is_pygs_rgcn_conv(each_kernel, device, relations):
+    edge_index, _, kinds = (tensor.to(device) for tensor in typed_graph(0, 30, 200, relations))
+    theirs, x = (
+        RGCNConv(6, 4, relations).to(device),
+        torch.randn(30, 6, device=device, requires_grad=True),
+    )
     weights = torch.cat([theirs.root[None], theirs.weight]).transpose(1, 2)
     matrix = relational_adjacency(edge_index, None, kinds, 30, "row")
     found, expected = (
@@ -104,7 +109,7 @@ def test_what_the_backward_pass_keeps_does_not_grow_with_relations_or_edges(monk
         out = relational_convolve(matrix, x, weights, None)
     assert out.requires_grad
     assert sum(kept.values()) <= x.nbytes + weights.nbytes
-    assert max(group.sums.shape[0] for group in relational._groups[matrix]) <= 4 * 200
+    assert max(group.sums.shape[0] for group in relational._in_groups(matrix)) <= 4 * 200
 
 
 @pytest.mark.parametrize(

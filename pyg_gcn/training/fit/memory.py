@@ -15,7 +15,7 @@ from pyg_gcn.training.score.inference import CHUNK_VALUES
 
 _BUILD_BYTES_PER_ENTRY = 36
 _RELATIONAL_BYTES_PER_ENTRY = 48
-_SUMS_PER_GROUP = 4  # For each node.
+_MAPS_PER_NODE = 8
 _KEPT_PER_LAYER = {None: 1, "batch": 2, "layer": 4}  # Matrices, by `model.norm`.
 _SMALLER_BATCHES = ((1024, 15), (256, 10), (32, 5))  # Batch size and fan-out.
 _CGROUP = Path("/sys/fs/cgroup")
@@ -58,9 +58,8 @@ def _step_bytes(encoded: Encoded, config: Config) -> float:
     kept_rows = _KEPT_PER_LAYER[model.norm] * sum(sizes[1:-1]) + (sizes[0] if model.head else 0)
     hidden = model.hidden * (kept_rows + 3 * sizes[-2])
     if channels := _num_channels(encoded, config):
-        # Each layer keeps one group's sums at most, and the one at work has several copies.
-        sums = min(channels + 1, degree, _SUMS_PER_GROUP) * model.hidden
-        hidden += sums * (sum(sizes[:-1]) + 3 * sizes[-2]) + 2 * model.hidden * sizes[-1]
+        # The layer at work holds a few maps or sums of each node, and their gradient.
+        hidden += 2 * (min(channels + 1, _MAPS_PER_NODE) * sizes[-2] + sizes[-1]) * model.hidden
     blocks = 0.0
     if sizes[0] < dataset.num_nodes:
         fanout = max(degree if k < 0 else k for k in config.train.neighbors or [-1])

@@ -14,7 +14,7 @@ from safetensors import safe_open
 from pyg_gcn import train, tune
 from pyg_gcn.data.split import links
 from pyg_gcn.training.score import results
-from tests.pipeline import people
+from tests.pipeline import job, people
 from tests.typed import growing
 
 SEARCH = {"train": {"epochs": 6}, "pictures": False}
@@ -159,4 +159,30 @@ def test_nothing_in_the_test_period_changes_a_weight(tmp_path, task, by, keys):
         second.metrics["val"],
         temperature(second),
     )
+    assert first.metrics["test"] != second.metrics["test"]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "day"),
+    [
+        ("bitcoin_otc/soc-sign-bitcoinotc.csv", ["source", "target", "rating", "time"], 1.38e9),
+        ("collegemsg/CollegeMsg.txt", None, 1.087e9),
+    ],
+)
+def test_nor_does_it_on_real_graphs(tmp_path, real_data, name, columns, day):
+    edges = pd.read_csv(real_data / name, sep="," if columns else " ", names=columns)
+    source, target, *features = edges.columns
+    config = job(tmp_path / "first", task="link", data={"edge_features": features})
+    config["split"] = {"by": "time", "val_from": int(day - 2e6), "test_from": int(day)}
+    first = train(config, data=edges)
+
+    late = edges[edges.time >= day].iloc[::2].copy()
+    late[target] = np.roll(late[target], 7)
+    late[features] *= 2
+    late.loc[late.index[:50], source] += 10**6
+    second = train(
+        config, [f"out={tmp_path}/second"], data=pd.concat([late, edges[edges.time < day]])
+    )
+    assert weights(first) == weights(second)
+    assert first.metrics["val"] == second.metrics["val"]
     assert first.metrics["test"] != second.metrics["test"]

@@ -217,8 +217,8 @@ class SplitConfig(Section):
     """Cross-validation. `val` is then a share of the training folds."""
     scaffold: bool = False
     """Keep molecules with the same Murcko scaffold together."""
-    by: str | None = None
-    """A column to order by, so that the oldest rows train and the newest test."""
+    by: Names = None
+    """A column to order by, so that the oldest rows train. Several where tables name it apart."""
     val_from: str | None = None
     test_from: str | None = None
     """With `val_from`, where those periods start, in place of shares."""

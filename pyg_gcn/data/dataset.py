@@ -159,6 +159,7 @@ class Dataset:
     file_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By feature file.
     has_unit_weights: bool = False  # The source gave weights, and all of them are 1.
     weight_reading: Reading = Reading()  # noqa: RUF009
+    end_columns_read: tuple[str, ...] = ()  # The names that an edge table gave its two ends.
     smiles: str | None = None  # For molecules, the graphs' column that spells them.
     types: Mapping[str, "Dataset"] = field(default_factory=dict)
     edge_tables: tuple[EdgeTable, ...] = ()  # Kept where they say more than `edges` does.

@@ -29,6 +29,7 @@ class EdgeTable:
     name: str = ""  # Its key in `data.relations`.
     between: tuple[str, str] = ("", "")
     weight_reading: Reading | None = None  # For one of several tables, if it has weights.
+    end_columns_read: tuple[str, ...] = ()
 
     @property
     def joins_two_types(self) -> bool:

@@ -31,7 +31,9 @@ class SavedColumns:
         for edges in dataset.edge_tables:
             if edges.weight_reading is not None:
                 readings[scoped(WEIGHTS, edges.name)] = edges.weight_reading
-        return cls(Readings(readings, dataset.weight_reading), profiles_of(encoders, dataset))
+        ends = {edges.name: edges.end_columns_read for edges in dataset.edge_tables}
+        ends = ends if dataset.types else {"": dataset.end_columns_read}
+        return cls(Readings(readings, dataset.weight_reading, ends), profiles_of(encoders, dataset))
 
     @classmethod
     def unrecorded(cls, encoders: Sequence[Encoder], targets: Sequence[str]) -> Self:
@@ -44,4 +46,5 @@ class SavedColumns:
     def from_json(cls, record: Json) -> Self:
         columns = {name: Reading(**state) for name, state in record["readings"]["columns"].items()}
         profiles = {name: Profile(**state) for name, state in record["profiles"].items()}
-        return cls(Readings(columns, Reading(**record["readings"]["weight"])), profiles)
+        weight, ends = Reading(**record["readings"]["weight"]), record["readings"].get("ends", {})
+        return cls(Readings(columns, weight, ends), profiles)

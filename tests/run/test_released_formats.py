@@ -11,6 +11,7 @@ from pyg_gcn import load
 
 RELEASED = Path(__file__).parent / "released"
 FOLDERS = sorted(path for path in RELEASED.glob("format_*/*") if path.is_dir())
+PAIR_IDS = {"source": str, "target": str}
 each_folder = pytest.mark.parametrize(
     "folder", FOLDERS, ids=lambda path: f"{path.parent.name}-{path.name}"
 )
@@ -19,8 +20,11 @@ each_folder = pytest.mark.parametrize(
 @each_folder
 def test_it_predicts_the_same_numbers(folder):
     run = load(folder)
-    found = run.predict(top=2) if run.config.task == "link" else run.predict().reset_index()
-    expected = pd.read_csv(folder.with_suffix(".predicted.csv"))
+    is_link = run.config.task == "link"
+    found = run.predict(top=2) if is_link else run.predict().reset_index()
+    expected = pd.read_csv(
+        folder.with_suffix(".predicted.csv"), dtype=PAIR_IDS if is_link else None
+    )
     numbers = expected.select_dtypes("number").columns
     assert list(found) == list(expected)
     assert_frame_equal(found[numbers], expected[numbers], check_dtype=False, rtol=1e-5, atol=1e-5)

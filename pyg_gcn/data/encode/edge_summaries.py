@@ -42,6 +42,14 @@ def _sum_mean_and_extremes(incidence: sp.csr_array, values: Floats) -> Floats:
     return np.stack([total, mean, *extremes], axis=1)
 
 
+def _latest(times: Floats) -> float:
+    """A few rows far past the others are mistyped, and must not make all the others old."""
+    if not len(filled := times[~np.isnan(times)]):
+        return 0
+    early, late = np.quantile(filled, [0.01, 0.99], method="nearest")
+    return float(filled[filled <= late + (late - early) / 4].max())
+
+
 @dataclass(frozen=True, eq=False)
 class EdgeEncoder(Encoder):
     reads_edges = True
@@ -170,7 +178,7 @@ class EdgeTimeEncoder(EdgeNumberEncoder):
     def _row_values(self, dataset: Dataset) -> Floats:
         times, owners = super()._row_values(dataset), dataset.nodes.graph
         if owners is None:
-            return np.fmax.reduce(times, initial=-np.inf) - times
+            return np.maximum(_latest(times) - times, 0)
         graphs = owners[self._table(dataset).rows.pairs[0]]
         return pd.Series(times).groupby(graphs).transform("max").to_numpy() - times
 

@@ -16,10 +16,12 @@ from pyg_gcn.errors import InputError, listing, suggestion
 MAX_RELATIONS = 2000
 
 
-def _required(table: Table, name: str, key: str) -> list[str]:
+def _required(table: Table, name: str, key: str, table_name: str) -> list[str]:
     if found := table.find_all(name):
         return found
     hint = suggestion(name, table.names) if table.names else "They have none"
+    if table_name:
+        hint += f". Keys for one table go under its name, as in data.relations.{table_name}"
     raise InputError(f"{key}: the edges of {table.origin} have no column {name!r}. {hint}")
 
 
@@ -45,7 +47,7 @@ def split_off_columns(edges: Edges, source: Source, origin: str) -> tuple[Edges,
         table = table.with_missing(options.missing)
     edges = replace(edges, columns=None)
     if options.relation:
-        name, *_ = _required(table, options.relation, "data.relation")
+        name, *_ = _required(table, options.relation, "data.relation", source.table_name)
         edges = replace(edges, relations=_relations(table.column(name)))
     if edges.relations is not None:
         names = edges.relations.categories[np.unique(edges.relations.codes)]
@@ -53,8 +55,8 @@ def split_off_columns(edges: Edges, source: Source, origin: str) -> tuple[Edges,
     features = [
         found
         for name in options.edge_features or []
-        for found in _required(table, name, "data.edge_features")
+        for found in _required(table, name, "data.edge_features", source.table_name)
     ]
-    times = table.find(source.order_by) if source.order_by else None
+    times = table.find_first(source.order_by)
     kept = list(dict.fromkeys([*features, *filter(None, [times])]))
     return edges, EdgeColumns(table.only(kept), list(dict.fromkeys(features)), times)

@@ -22,7 +22,7 @@ from pyg_gcn.data.read.source import Reader, Source, weight_names
 from pyg_gcn.data.tables.cells import plain_ids
 from pyg_gcn.data.tables.column import Column
 from pyg_gcn.data.tables.join import filled_ids, filled_text
-from pyg_gcn.data.tables.names import names_endpoints
+from pyg_gcn.data.tables.names import is_position, names_endpoints
 from pyg_gcn.data.tables.spelling import Reading, Readings
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import listing
@@ -64,6 +64,9 @@ def _ends(table: Table, source: Source) -> list[str]:
     options, named = source.options, set(source.edge_columns_in(table))
     if options.endpoints:
         return find_endpoints(table, options.endpoints)
+    saved = source.known.ends.get(source.table_name, []) if source.known else []
+    if saved and all(map(table.find, saved)):  # In whatever order they now stand.
+        return [table.column(name).name for name in saved]
     if named and len(table.names) - len(named) >= 2 and not names_endpoints(table.names):
         table = table.without(*named)
     if options.between is None:
@@ -97,7 +100,8 @@ def from_edge_table(table: Table, source: Source, prefix: pd.Series | None = Non
         edges, ids = replace(kept, pairs=places[kept.pairs]), ids[~is_none]
     keys = integer_keys(ids, *(table.frame[name] for name in ends))
     nodes = Nodes(ids, Table.without_columns(len(ids), table.origin), keys)
-    return Dataset(table.origin, nodes, edges, weight_reading=reading)
+    names = () if any(map(is_position, ends)) else tuple(ends)
+    return Dataset(table.origin, nodes, edges, weight_reading=reading, end_columns_read=names)
 
 
 class EdgeTableReader(Reader):

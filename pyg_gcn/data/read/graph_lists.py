@@ -1,6 +1,6 @@
 """Lists, datasets and batches of networkx graphs or ``Data``."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -96,10 +96,10 @@ def _graph_labels(item: "Data") -> Attributes:
     return {name: values[0] for name, values in columns.items()}
 
 
-def _graph_time(item: "Data", name: str | None) -> Attributes:
-    """The field of ``split.by``, if it holds one value."""
-    values = np.ravel(item[name]).tolist() if name is not None and name in item else []
-    return {name: values[0]} if len(values) == 1 else {}
+def _graph_time(item: "Data", names: Sequence[str]) -> Attributes:
+    """The fields of ``split.by`` that hold one value."""
+    fields = {name: np.ravel(item[name]).tolist() for name in names if name in item}
+    return {name: values[0] for name, values in fields.items() if len(values) == 1}
 
 
 def _label_columns(item: "Data", own: Attributes) -> LabelColumns:

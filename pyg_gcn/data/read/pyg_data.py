@@ -91,10 +91,12 @@ def _edge_columns(data: "Data", count: int, origin: str) -> Table:
 
 
 def _node_times(data: "Data", source: Source) -> dict[str, Array]:
-    """The field of ``split.by``, if it has a number for each node."""
-    name = source.order_by or ""
-    is_per_node = name in data and getattr(data[name], "shape", ()) == (data.num_nodes,)
-    return {name: dense(_as_matrix(data[name]))} if is_per_node and "edge" not in name else {}
+    """The fields of ``split.by`` that have a number for each node."""
+    return {
+        name: dense(_as_matrix(data[name]))
+        for name in source.order_by
+        if "edge" not in name and getattr(data.get(name), "shape", ()) == (data.num_nodes,)
+    }
 
 
 def _is_identity(x: DenseOrSparse) -> bool:

@@ -58,7 +58,7 @@ def _read_one_source(
     elif isinstance(value, list) and len(value) == 1:  # As in a PyG dataset of one graph.
         value = value[0]
     names, node_table = header_names(options, reserved, shape), inputs.get("nodes", options.nodes)
-    source = Source(value, options, shape, names, node_table, known, notes, config.split.by)
+    source = Source(value, options, shape, names, node_table, known, notes, config.split.by or ())
     dataset, columns, has_node_table = read_source(source)
     del source  # It holds the edge table's text.
     if has_node_table:

@@ -15,7 +15,6 @@ from pyg_gcn.data.read.dispatch import SourceContent, content_of, read_source
 from pyg_gcn.data.read.hetero_data import ORIGIN, EdgeType
 from pyg_gcn.data.read.source import Source
 from pyg_gcn.data.tables.cells import TEXT
-from pyg_gcn.data.tables.spelling import Readings
 from pyg_gcn.errors import InputError
 
 if TYPE_CHECKING:
@@ -81,12 +80,13 @@ def from_edge_type(
 
 def _as_in_training(name: str, source: Source) -> Source:
     """A saved model reads the weights of those tables that had any."""
+    source = replace(source, table_name=name)
     if source.known is None:
         return source
     reading = source.known.within(WEIGHTS).columns.get(name)
     if reading is None:
         return replace(source, options=source.options.replace(weight=None))
-    return replace(source, known=Readings(weight=reading))
+    return replace(source, known=replace(source.known, weight=reading))
 
 
 def _edge_table(
@@ -104,4 +104,5 @@ def _edge_table(
         names = pd.Index([f"{name} {kind}" for kind in edges.relations.categories], dtype=TEXT)
         edges = replace(edges, relations=edges.relations.rename_categories(names))
     reading = None if edges.weight is None else dataset.weight_reading
-    return EdgeTable(edges, content.edge_columns, source.options.directed, name, between, reading)
+    columns, directed = content.edge_columns, source.options.directed
+    return EdgeTable(edges, columns, directed, name, between, reading, dataset.end_columns_read)

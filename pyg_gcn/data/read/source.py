@@ -55,12 +55,13 @@ class Source:
     node_table: TableLike | None = None
     known: Readings | None = None  # For a saved model, how its training data was read.
     notes: list[str] = field(default_factory=list)  # What was guessed, merged or left out.
-    order_by: str | None = None  # `split.by`, which the edges may have.
+    order_by: Sequence[str] = ()  # `split.by`, which the edges may have.
+    table_name: str = ""  # Its key in `data.relations`.
 
     @property
     def edge_column_names(self) -> list[str]:
         """If there are any, a reader gives its edges all their columns."""
-        return [*_edge_column_names(self.options), *filter(None, [self.order_by])]
+        return [*_edge_column_names(self.options), *self.order_by]
 
     def edge_columns_in(self, table: Table) -> list[str]:
         return [found for name in self.edge_column_names for found in table.find_all(name)]
@@ -92,8 +93,7 @@ class Source:
         named = filter(None, [*(options.endpoints or []), weight, options.smiles])
         names = [name for name in (*named, *_edge_column_names(options)) if not is_position(name)]
         hints = [*self.header_names] if self.shape == Shape.GRAPHS else [SMILES]
-        if self.order_by and not is_position(self.order_by):
-            hints.append(self.order_by)
+        hints += [name for name in self.order_by if not is_position(name)]
         clues = Clues([*names, *hints], is_pairs=True, needs_names=bool(names))
         return read_table(self.value, options, Layout.of_source(options, clues), self.notes)
 

@@ -38,7 +38,7 @@ def read_tables(
         raise InputError("Node types and several edge tables are for task=node and task=link")
     if options.communities:
         raise InputError("data.communities is for graphs with one type of node. Set data.target")
-    blank = Source(None, options, shape, known=known, order_by=config.split.by)
+    blank = Source(None, options, shape, known=known, order_by=config.split.by or ())
     if is_hetero_data(data := inputs.get("source")):
         types = hetero_data.node_types(data, replace(blank, notes=notes))
         found = _edge_types(data, types, blank, notes)

@@ -15,7 +15,7 @@ from pyg_gcn.data.split.periods import Periods, View
 from pyg_gcn.data.split.starts import find_starts
 from pyg_gcn.data.split.timeline import Timeline
 from pyg_gcn.data.tables.times import Times
-from pyg_gcn.errors import InputError
+from pyg_gcn.errors import InputError, listing
 
 
 class _Period:
@@ -43,10 +43,12 @@ class _Period:
 
 
 def split_links_by_time(dataset: Dataset, config: Config, notes: list[str]) -> list[LinkSplit]:
-    name, table = str(config.split.by), dataset.edge_tables[0]
-    timeline = Timeline.of(dataset, name)
+    names, table = config.split.by or [], dataset.edge_tables[0]
+    timeline = Timeline.of(dataset, names, notes)
     if table.columns.times is None:
-        raise InputError(f"split.by: links need a time of their own, and these have no {name!r}")
+        raise InputError(
+            f"split.by: links need a time of their own, and these have no {listing(names)}"
+        )
     times = timeline.edges[0]
     starts = find_starts(Times(times, timeline.are_dates), config.split, notes, val=0.05, test=0.1)
     periods, pairs = Periods(dataset, timeline, starts, adds_new_nodes=False), table.rows.pairs
@@ -54,7 +56,7 @@ def split_links_by_time(dataset: Dataset, config: Config, notes: list[str]) -> l
     test = _Period(periods.before(starts.test), pairs[:, times >= starts.test])
     if np.isfinite(starts.test) and not len(test.new):
         raise InputError(
-            f"split.by={name}: no two nodes that are known before the test period first meet in "
+            "split.by: no two nodes that are known before the test period first meet in "
             "it, so there is nothing to score. Raise split.test"
         )
     if left_out := val.num_with_new_ends + test.num_with_new_ends:

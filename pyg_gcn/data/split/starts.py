@@ -9,7 +9,7 @@ from pyg_gcn.data.split.periods import Starts
 from pyg_gcn.data.split.shares import fractions
 from pyg_gcn.data.tables.column import Column
 from pyg_gcn.data.tables.times import Times, read_times, spelled
-from pyg_gcn.errors import InputError
+from pyg_gcn.errors import InputError, listing
 
 _ISO_DATE = r"\d{4}(-\d\d(-\d\d([ T].*)?)?)?"
 
@@ -39,7 +39,7 @@ def find_starts(
         for name, start, end in (("validation", *starts), ("test", test_start, np.inf))
         if start < end
     ]
-    notes.append(f"split by {options.by!r}: {', '.join(shown) or 'all rows train'}")
+    notes.append(f"split by {listing(options.by or [])}: {', '.join(shown) or 'all rows train'}")
     return starts
 
 
@@ -75,6 +75,6 @@ def _check(starts: Starts, times: Times, options: SplitConfig, *, wants_test: bo
         found += f", from {first} to {last}"
     lacking = "test" if (times.values < starts.val).any() else "training"
     raise InputError(
-        f"split.by={options.by} leaves no {lacking} rows: {found}. Give each row a time, or set "
+        f"split.by leaves no {lacking} rows: {found}. Give each row a time, or set "
         "split.val_from and split.test_from within that range"
     )

@@ -19,12 +19,12 @@ def split_rows_by_time(dataset: Dataset, labels: Labels, config: Config, notes: 
             "data.communities are found on the whole graph, so with split.by they would tell "
             "training of the future. Remove one"
         )
-    name, rows, table = str(config.split.by), labels.known, dataset.entities.columns
-    if dataset.graphs is not None or table.find(name):
-        times = required_times(table.column(name, "split.by"), rows)
+    names, rows, table = config.split.by or [], labels.known, dataset.entities.columns
+    if (name := table.find_first(names)) or dataset.graphs is not None:
+        times = required_times(table.column(name or names[0], "split.by"), rows)
     timeline = None
     if dataset.graphs is None:
-        timeline = Timeline.of(dataset, name)
+        timeline = Timeline.of(dataset, names, notes)
         times = Times(timeline.nodes, timeline.are_dates)
     own = times.values[rows]
     if undated := int((own == np.inf).sum()):

@@ -9,10 +9,11 @@ import numpy as np
 
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.edge_tables import EdgeTable
+from pyg_gcn.data.edge_tables import EdgeTable, edge_scope
 from pyg_gcn.data.tables.column import Column
-from pyg_gcn.data.tables.times import Times, read_times
-from pyg_gcn.errors import InputError, suggestion
+from pyg_gcn.data.tables.names import is_position
+from pyg_gcn.data.tables.times import Times, holds_dates, read_times
+from pyg_gcn.errors import InputError, listing
 
 ALWAYS = -np.inf
 
@@ -21,8 +22,8 @@ ALWAYS = -np.inf
 class Timeline:
     """An edge is no older than its ends, and a node without a time is as old as its first edge.
 
-    An edge of which nothing says otherwise has always been there. A node without a time or an edge
-    comes last of all.
+    Where some edges of a type have times, only those date its nodes, and a node without any comes
+    last of all. An edge of which nothing says otherwise has always been there.
     """
 
     nodes: Floats
@@ -30,24 +31,40 @@ class Timeline:
     are_dates: bool
 
     @classmethod
-    def of(cls, dataset: Dataset, name: str) -> Self:
+    def of(cls, dataset: Dataset, names: Sequence[str], notes: list[str]) -> Self:
         spans = list(dataset.spans.values()) or [range(dataset.num_nodes)]
         stated, found = np.full(dataset.num_nodes, np.nan), []
         for span, columns in zip(spans, dataset.tables, strict=True):
-            if columns.find(name):
+            if name := columns.find_first(names):
                 found.append(read_times(columns.column(name)))
                 stated[span.start : span.stop] = found[-1].values
-        own_times = [_own_times(table) for table in dataset.edge_tables]
-        found += filter(None, own_times)
-        _check_alike(found, dataset, name)
+        tables = dataset.edge_tables
+        own_times = {table: _own_times(table) for table in tables if table.columns.times}
+        _check_alike([*found, *own_times.values()], dataset, names)
 
-        edges, first = [], np.full(dataset.num_nodes, np.inf)
-        for table, own in zip(dataset.edge_tables, own_times, strict=True):
-            times = np.fmax.reduce(stated[table.rows.pairs], initial=ALWAYS)
-            edges.append(times if own is None else np.maximum(times, own.values))
-            for side in table.rows.pairs:
-                np.minimum.at(first, side, edges[-1])
-        return cls(np.where(np.isnan(stated), first, stated), edges, found[0].are_dates)
+        def with_ends(table: EdgeTable, nodes: Floats) -> Floats:
+            times = np.fmax.reduce(nodes[table.rows.pairs], initial=ALWAYS)
+            return np.maximum(times, own_times[table].values) if table in own_times else times
+
+        edges = {table: with_ends(table, stated) for table in own_times}
+        nodes = _with_first_edges(stated, edges, dataset)
+        undated = {table: with_ends(table, nodes) for table in tables if table not in own_times}
+        for table in undated:
+            _refuse_other_dates(table, names)
+            notes.append(f"the {edge_scope(table.name)} have no time, and are as old as their ends")
+        nodes, edges = _with_first_edges(nodes, undated, dataset), edges | undated
+        are_dates = [*found, *own_times.values()][0].are_dates
+        return cls(np.where(np.isnan(nodes), np.inf, nodes), [edges[t] for t in tables], are_dates)
+
+
+def _with_first_edges(nodes: Floats, edges: dict[EdgeTable, Floats], dataset: Dataset) -> Floats:
+    """Fills the gaps of the types that these tables join."""
+    first, is_joined = np.full(len(nodes), np.inf), np.zeros(len(nodes), bool)
+    for table, times in edges.items():
+        for name, side in zip(table.between, table.rows.pairs, strict=True):
+            np.minimum.at(first, side, times)
+            is_joined |= dataset.is_of_type(name)
+    return np.where(np.isnan(nodes) & is_joined, first, nodes)
 
 
 def required_times(column: Column, rows: Ints | EllipsisType = ...) -> Times:
@@ -60,21 +77,31 @@ def required_times(column: Column, rows: Ints | EllipsisType = ...) -> Times:
     return times
 
 
-def _own_times(table: EdgeTable) -> Times | None:
-    name = table.columns.times
-    return None if name is None else required_times(table.columns.table.column(name))
+def _own_times(table: EdgeTable) -> Times:
+    return required_times(table.columns.table.column(str(table.columns.times)))
 
 
-def _check_alike(found: Sequence[Times], dataset: Dataset, name: str) -> None:
-    if not found:
-        names = [name for table in dataset.tables for name in table.names]
-        hint = f" Of the nodes' columns: {suggestion(name, names)}" if names else ""
-        raise InputError(
-            f"split.by: neither the nodes nor the edges of {dataset.origin} have the column "
-            f"{name!r}.{hint}"
-        )
+def _refuse_other_dates(table: EdgeTable, names: Sequence[str]) -> None:
+    for name in table.columns.features:
+        if holds_dates(table.columns.table.column(name)):
+            raise InputError(
+                f"split.by: the {edge_scope(table.name)} have dates in {name!r}, and training "
+                f"would see the later ones. Set 'split.by=[{','.join([*names, name])}]', or remove "
+                "it from data.edge_features"
+            )
+
+
+def _check_alike(found: Sequence[Times], dataset: Dataset, names: Sequence[str]) -> None:
+    tables = [*dataset.tables, *(table.columns.table for table in dataset.edge_tables)]
+    for name in names:
+        is_there = found if is_position(name) else any(table.find(name) for table in tables)
+        if not is_there:
+            raise InputError(
+                f"split.by: neither the nodes nor the edges of {dataset.origin} have the column "
+                f"{name!r}. pyg-gcn inspect without split.by lists the unused ones"
+            )
     if len({times.are_dates for times in found}) > 1:
         raise InputError(
-            f"split.by: {name!r} holds dates in one table and plain numbers in another. Write them "
-            "alike"
+            f"split.by: {listing(names)} holds dates in one table and plain numbers in another. "
+            "Write them alike"
         )

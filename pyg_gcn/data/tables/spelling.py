@@ -1,6 +1,6 @@
 """What is known about how cells are written: for a whole table, and for one column."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -40,6 +40,7 @@ class Readings:
 
     columns: Mapping[str, Reading] = field(default_factory=dict)
     weight: Reading = Reading()
+    ends: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Their columns, by edge table.
 
     def within(self, scope: str) -> "Readings":
         """Those of one table among several."""

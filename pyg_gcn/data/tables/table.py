@@ -1,7 +1,7 @@
 """A table whose columns are found by name and parsed on demand."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -73,6 +73,9 @@ class Table:
             return self.names[int(name)] if is_inside else None
         matches = self._by_simplified_name.get(simplified(name), [])
         return matches[0] if len(matches) == 1 else None
+
+    def find_first(self, names: Iterable[str]) -> str | None:
+        return next(filter(None, map(self.find, names)), None)
 
     def column(self, name: str, purpose: str = "") -> Column:
         """``purpose`` tells a user who is missing this column why it was asked for."""

@@ -140,3 +140,27 @@ def test_an_edge_without_a_time_is_named():
         inspect(
             {"task": "link", "split": STARTS}, data=EDGES.assign(day=EDGES["day"].replace(3, None))
         )
+
+
+def test_tables_may_call_the_time_by_different_names():
+    data = {"source": EDGES, "nodes": NODES.assign(joined=[1, 1, 1, 1, 11, 21])}
+    config = {"data": {"target": "team"}, "split": STARTS | {"by": ["joined", "day"]}}
+    assert seen(Prepared.of(config, data=data))[0] == TRAINING
+    with pytest.raises(InputError, match="have the column 'dya'"):
+        inspect(config, ["split.by=[joined,dya]"], data=data)
+
+
+def test_dated_edges_are_never_taken_for_undated_ones():
+    edges = EDGES.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(EDGES.day, "D"))
+    data = {"source": edges, "nodes": NODES.assign(joined=[1, 1, 1, 1, 11, 21])}
+    config = {"data": {"target": "team", "edge_features": "day"}, "split": {"by": "joined"}}
+    with pytest.raises(InputError, match=r"'split\.by=\[joined,day\]'"):
+        inspect(config, data=data)
+
+
+def test_an_undated_table_makes_no_node_older():
+    knows = pd.DataFrame({"source": ["a", "f"], "target": ["d", "b"]})
+    data = {"relations": {"paid": EDGES, "knows": knows}, "nodes": NODES}
+    prepared = Prepared.of({"data": {"target": "team"}, "split": STARTS}, data=data)
+    assert parts(prepared) == ["abcd", "e", "f"]
+    assert seen(prepared)[0] == TRAINING | {"a-d"}

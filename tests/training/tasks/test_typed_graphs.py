@@ -218,3 +218,27 @@ def test_a_time_split_repeats_its_scores_and_serves_a_grown_graph(tmp_path, task
         assert scores[part]["roc_auc"] == pytest.approx(run.metrics[part]["roc_auc"])
     assert len(run.embed(growing(200)[0])) == 200
     assert (run.path / "report.html").exists()
+
+
+@pytest.mark.parametrize("keys", [{"directed": True}, {"between": ["user", "shop"]}])
+def test_a_later_file_may_hold_its_ends_in_another_order(tmp_path, keys):
+    edges, nodes = growing()
+    edges = edges[["source", "target"]].set_axis(["payer", "payee"], axis=1)
+    keys = keys | {"target": "team", "node_type": keys.get("between", [None])[0]}
+    train(job(tmp_path, data=keys), data={"source": edges, "nodes": nodes})
+    found = [
+        load(tmp_path).predict({"source": edges[order], "nodes": nodes})
+        for order in (["payer", "payee"], ["payee", "payer"])
+    ]
+    assert_frame_equal(*found)
+
+
+def test_one_mistyped_date_makes_no_other_edge_older(tmp_path):
+    edges, nodes = growing()
+    edges["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(edges.day, "D")
+    config = job(tmp_path, data={"target": "team", "edge_features": "day"})
+    run = train(config, data={"source": edges, "nodes": nodes})
+    mistyped = edges.copy()
+    mistyped.loc[0, "day"] = pd.Timestamp("2202-01-01")
+    before, after = (run.to_data({"source": e, "nodes": nodes}).x for e in (edges, mistyped))
+    assert (before != after).any(dim=1).sum() == 2

@@ -131,6 +131,8 @@ class DataConfig(Section):
     directed: bool = False
     between: Annotated[tuple[Name, Name] | None, BeforeValidator(_two_types)] = None
     """The node types at an edge's two ends. Each type has its own ids."""
+    two_sides: bool | None = None
+    """For links without types, whether no source is ever a target. By default the rows decide."""
     relation: str | None = None
     """The edge column that holds its kind."""
     edge_features: Names = None
@@ -258,8 +260,10 @@ class ModelConfig(Section):
     norm: Annotated[Literal["batch", "layer"] | None, BeforeValidator(_no_norm)] = None
     head: bool = False
     """End in a separate linear layer, not in a convolution."""
+    light: bool = False
+    """For links: one linear map, then the mean over hops, with no other weights."""
     readout: Annotated[Literal["sum", "mean", "max"], Folded] = "sum"
-    decoder: Annotated[Literal["dot", "mlp"], Folded] = "dot"
+    decoder: Annotated[Literal["dot", "mlp", "directed", "ranking"], Folded] = "dot"
     relations: Annotated[Literal["separate", "merged", "one_way"], Folded] = "separate"
     """Weights for each relation and direction, or one kind of edge that runs both ways or one."""
 
@@ -283,6 +287,8 @@ class TrainConfig(Section):
     batch_size: Count | None = None
     neighbors: Fanouts = None
     """Neighbours to sample at each hop, nearest first. -1 keeps all."""
+    mix: bool | None = None
+    """For links, whether path counts or a graph filter join the network. By default, with ours."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 30.0
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -10,10 +10,20 @@ import pandas as pd
 import scipy.sparse as sp
 
 from pyg_gcn.config.features import FeatureEntry
-from pyg_gcn.data.arrays import Array, Bools, DenseOrSparse, Floats, Ints, object_array
-from pyg_gcn.data.edge_tables import EdgeTable
-from pyg_gcn.data.edges import Edges
+from pyg_gcn.data.arrays import (
+    Array,
+    Bools,
+    DenseOrSparse,
+    Floats,
+    Ints,
+    contains,
+    distinct,
+    object_array,
+)
+from pyg_gcn.data.edge_tables import EdgeTable, merged_edges
+from pyg_gcn.data.edges import Edges, pair_keys
 from pyg_gcn.data.ids import IdHashes, id_order, text_ids
+from pyg_gcn.data.link_space import LinkSpace, Side
 from pyg_gcn.data.messages import Messages
 from pyg_gcn.data.structural import structural_features
 from pyg_gcn.data.tables.cells import TEXT
@@ -163,6 +173,8 @@ class Dataset:
     smiles: str | None = None  # For molecules, the graphs' column that spells them.
     types: Mapping[str, "Dataset"] = field(default_factory=dict)
     edge_tables: tuple[EdgeTable, ...] = ()  # Kept where they say more than `edges` does.
+    sides: Ints | None = None  # For links between two sides of one type, each node's `Side`.
+    non_links: EdgeTable | None = None  # The rows of the first edge table that say no.
 
     @property
     def num_nodes(self) -> int:
@@ -203,13 +215,26 @@ class Dataset:
         types = self.nodes.types
         return np.ones(self.num_nodes, bool) if types is None else np.asarray(types == name)
 
+    @cached_property
+    def link_space(self) -> LinkSpace:
+        """Links are the edges of the first table. Any others are only context."""
+        table, count = self.edge_tables[0], self.num_nodes
+        if self.sides is not None:
+            ends = (np.flatnonzero(self.sides == side) for side in (Side.SOURCE, Side.TARGET))
+            return LinkSpace(count, next(ends), next(ends), has_two_sides=True)
+        sources, targets = (np.flatnonzero(self.is_of_type(name)) for name in table.between)
+        is_directed = table.directed and table.rows.directed and not table.joins_two_types
+        return LinkSpace(count, sources, targets, table.joins_two_types, is_directed)
+
     @property
-    def sides(self) -> tuple[range, range]:
-        """The nodes at the two ends of a link: those that the first edge table joins."""
-        if not self.types:
-            return range(self.num_nodes), range(self.num_nodes)
-        source, target = self.edge_tables[0].between
-        return self.spans[source], self.spans[target]
+    def links(self) -> Edges:
+        return self.edge_tables[0].rows
+
+    def joined_keys(self) -> Ints:
+        """The sorted keys of the links, and of the pairs that context joins in either direction."""
+        context = [table.rows.pairs for table in self.edge_tables[1:]]
+        groups = [self.links.pairs, *context, *(pairs[::-1] for pairs in context)]
+        return distinct(np.concatenate(list(map(self.link_space.keys, groups))))
 
     def ids_at(self, positions: Ints) -> pd.Index:
         """As results show them. Those of one type keep its own kind of id."""
@@ -274,11 +299,22 @@ class Dataset:
     def offering(self, *features: FeatureEntry) -> "Dataset":
         return replace(self, offered_features=(*self.offered_features, *features))
 
-    def without_edges(self, is_gone: Callable[[Ints], Bools]) -> "Dataset":
-        """``is_gone`` marks some of the pairs that it is given, whatever their direction."""
-        edges = self.edges.take(~is_gone(self.edges.pairs))
-        tables = tuple(table.take(~is_gone(table.rows.pairs)) for table in self.edge_tables)
-        return replace(self, edges=edges, edge_tables=tables).with_fresh_structure()
+    def without_pairs(self, pairs: Ints) -> "Dataset":
+        """Without the rows of these links, nor any context between their ends."""
+
+        def without(table: EdgeTable, keys: Callable[[Ints], Ints]) -> EdgeTable:
+            return table.take(~contains(np.sort(keys(pairs)), keys(table.rows.pairs)))
+
+        (first, *context), own = self.edge_tables, self.link_space.keys
+        either_way = partial(pair_keys, num_nodes=self.num_nodes)
+        tables = (without(first, own), *(without(table, either_way) for table in context))
+        non_links = self.non_links and without(self.non_links, own)
+        return replace(self, edge_tables=tables, non_links=non_links).with_merged_edges()
+
+    def with_merged_edges(self) -> "Dataset":
+        """After a change to its edge tables."""
+        edges = merged_edges(self.edge_tables, self.num_nodes)
+        return replace(self, edges=edges).with_fresh_structure()
 
     def with_fresh_structure(self) -> "Dataset":
         """Features that the source made from its edges are made again, from the present ones."""

@@ -19,6 +19,8 @@ class EdgeColumns:
     table: Table
     features: Sequence[str]
     times: str | None  # The column of `split.by`, if this table has it.
+    answers: str | None = None  # For links, that of `data.target`.
+    parts: str | None = None  # For links, that of `split.column`.
 
 
 @dataclass(frozen=True, eq=False)

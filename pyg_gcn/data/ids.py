@@ -102,7 +102,9 @@ class IdHashes:
         positions[is_new] = look_up(self.loose[vacant], vacant, other.loose[is_new], -1)
         return positions
 
-    def of_pairs(self, pairs: Ints) -> Hashes:
-        """A hash for each unordered pair of positions."""
+    def of_pairs(self, pairs: Ints, *, are_ordered: bool = False) -> Hashes:
+        """A hash for each pair of positions."""
         first, second = self.loose[pairs]
+        if are_ordered:
+            return pd.util.hash_array(first) + second
         return pd.util.hash_array(np.minimum(first, second)) + np.maximum(first, second)

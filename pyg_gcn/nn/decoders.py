@@ -1,4 +1,4 @@
-"""Link decoders. Both give a pair the same score in either order."""
+"""Link decoders. Only the directed one tells a pair from its reverse."""
 
 import torch
 from torch import Tensor
@@ -21,6 +21,24 @@ class DotDecoder(torch.nn.Module):
     def cost(self, width: int) -> int:
         """Multiplications per pair."""
         return width
+
+
+class DirectedDecoder(DotDecoder):
+    """A dot product after a linear map of the source, which starts as the identity."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.shift = torch.nn.Parameter(torch.zeros(width, width))
+
+    def _as_source(self, z: Tensor) -> Tensor:
+        return torch.addmm(z, z, self.shift)
+
+    def forward(self, z: Tensor, pairs: Tensor) -> Tensor:
+        both = torch.cat([self._as_source(z), z])
+        return super().forward(both, torch.stack([pairs[0], pairs[1] + len(z)]))
+
+    def against_all(self, rows: Tensor, z: Tensor) -> Tensor:
+        return super().against_all(self._as_source(rows), z)
 
 
 class MLPDecoder(torch.nn.Module):

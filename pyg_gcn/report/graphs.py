@@ -63,8 +63,8 @@ def held_out_links(findings: Findings) -> Figure:
     canvas, (axes,) = figure(8, 6)
     draw_network(axes, positions, lines, GREY, list(dataset.nodes.names[nodes]))
     ends = np.empty((len(table), 2), int)
-    for end, (name, side) in enumerate(zip(("source", "target"), dataset.sides, strict=True)):
-        places = np.flatnonzero((nodes >= side.start) & (nodes < side.stop))
+    for end, name in enumerate(("source", "target")):
+        places = np.flatnonzero(dataset.is_of_type(dataset.edge_tables[0].between[end])[nodes])
         ends[:, end] = np.append(places, -1)[dataset.ids_at(nodes[places]).get_indexer(table[name])]
     is_shown, is_found = (ends >= 0).all(axis=1) & (table["is_edge"] == 1), table["score"] > 0.5
     found, missed = positions[ends[is_shown & is_found]], positions[ends[is_shown & ~is_found]]

@@ -90,6 +90,8 @@ def model_line(options: ModelConfig, encoders: Sequence[Encoder], *, is_custom: 
     if is_custom:
         return "model: your own"
     traits = [f"depth {options.layers}", f"width {options.hidden}"]
+    if options.light:
+        return f"model: light, {', '.join(traits)}"
     if channels := channels_of(encoders):
         traits.append(f"weights for {len(channels):,} relations and directions")
     elif options.residual:
@@ -110,4 +112,7 @@ def score_lines(metrics: Scores) -> list[str]:
             entries.append(f"{name} {value:.4f}{spread}")
         if entries:
             lines.append(f"{part}: {', '.join(entries)}")
+        if (ranked := metrics[part].get("ranked")) and ranked["sources"] < ranked["of"]:
+            sizes = f"{ranked['sources']:,.0f} of the {ranked['of']:,.0f}"
+            lines.append(f"  recall, ndcg and mrr are of a random {sizes} sources")
     return lines

@@ -20,6 +20,7 @@ from pyg_gcn.run.columns import SavedColumns
 from pyg_gcn.training import tensor_file
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.objectives.registry import OBJECTIVES
+from pyg_gcn.training.links.mix import Mix
 from pyg_gcn.training.tensor_file import Json, Tensors, prefixed, under
 
 FORMAT_VERSION = 2
@@ -45,6 +46,7 @@ class SavedModel:
     objective: Objective
     split: SavedSplit
     files: list[str]  # The files of the run folder that belong to this run.
+    mix: Mix | None = None
 
     def to_bytes(self) -> bytes:
         tensors = {
@@ -71,6 +73,7 @@ class SavedModel:
             "columns": asdict(self.columns),
             "objective": {"kind": self.objective.kind, **asdict(self.objective)},
             "files": self.files,
+            "mix": self.mix and asdict(self.mix),
         }
         return tensor_file.to_bytes(
             tensors, description | {"checksum": _checksum(tensors, description)}
@@ -103,7 +106,8 @@ class SavedModel:
             columns = SavedColumns.from_json(description["columns"])
         else:
             columns = SavedColumns.unrecorded(encoders, objective.columns)
-        return cls(config, members, encoders, columns, objective, split, description["files"])
+        mix = Mix.from_json(description["mix"]) if description.get("mix") else None
+        return cls(config, members, encoders, columns, objective, split, description["files"], mix)
 
 
 def model_settings(config: Config) -> Config:

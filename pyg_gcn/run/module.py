@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data
 
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.link_space import LinkSpace
 from pyg_gcn.interop.node_ids import protected
 from pyg_gcn.training.fit.custom_backbone import MAX_DENSE_VALUES
 from pyg_gcn.training.fit.graph import as_tensor
 from pyg_gcn.training.fit.model import Model, averaged
 from pyg_gcn.training.fit.network import Network
+from pyg_gcn.training.links.scorer import LinkGraph
 from pyg_gcn.training.tasks.task import Served, Task
 
 
@@ -31,7 +34,7 @@ class RunModule(torch.nn.Module):
         super().__init__()
         # Copied, so that training it further leaves the run as it is.
         self.members = torch.nn.ModuleList(copy.deepcopy(model.members))
-        self.objective = model.objective
+        self.objective, self.mix = model.objective, model.mix
 
     def forward(
         self,
@@ -58,7 +61,34 @@ class RunModule(torch.nn.Module):
         for member in cast(list[Network], self.members):
             h = member.backbone.on_data(data)
             outputs.append(member.head(h, *member.head.index_in(data)))
-        return self.objective.activate(averaged(outputs))
+        mean = averaged(outputs)
+        if self.mix is not None:
+            pairs = data.get("edge_label_index", data.edge_index).cpu().numpy()
+            graph = _link_graph(data, is_plain=self.mix.is_for_unordered_pairs)
+            mean = self.mix.outputs(mean, graph, graph.space.oriented(pairs).T)
+        return self.objective.activate(mean)
+
+
+def _link_graph(data: Data, *, is_plain: bool) -> LinkGraph:
+    nodes, edges = np.arange(len(data.x)), data.edge_index.cpu().numpy()
+    if is_plain:
+        return LinkGraph(LinkSpace(len(nodes), nodes, nodes), edges, edges)
+    if "link_index" not in data:
+        raise ValueError("This model needs link_index too. Call it with a Data from to_data")
+    links = data.link_index.cpu().numpy()
+    if "directed_edge_index" in data:
+        space = LinkSpace(len(nodes), nodes, nodes, is_directed=True)
+        return LinkGraph(space, links, data.directed_edge_index.cpu().numpy())
+    sources, targets = map(np.unique, links)
+    return LinkGraph(LinkSpace(len(nodes), sources, targets, has_two_sides=True), links, edges)
+
+
+def _link_fields(dataset: Dataset) -> dict[str, Tensor]:
+    space = dataset.link_space
+    fields = {"link_index": space.pairs(space.distinct_keys(dataset.links.pairs))}
+    if space.is_directed:
+        fields["directed_edge_index"] = dataset.edges.pairs
+    return {name: torch.from_numpy(pairs).long() for name, pairs in fields.items()}
 
 
 def as_data(task: Task, served: Served) -> Data:
@@ -70,6 +100,8 @@ def as_data(task: Task, served: Served) -> Data:
         x, **served.model.members[0].backbone.edge_fields(graph), num_nodes=dataset.num_nodes
     )
     data.apply(Tensor.long, "edge_index", "edge_type")
+    if served.model.mix is not None and not served.model.mix.is_for_unordered_pairs:
+        data.update(_link_fields(dataset))
     fields = {name: torch.tensor(values) for name, values in task.data_fields(served).items()}
     if dataset.graphs is None:
         return data.update(_node_fields(dataset, fields))

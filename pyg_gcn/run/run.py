@@ -24,7 +24,7 @@ from pyg_gcn.run.saving import SavedRun
 from pyg_gcn.run.serving import Server, build_model
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
 from pyg_gcn.training.score.metrics import Scores
-from pyg_gcn.training.score.results import embedding_table, infer_split, scores_of
+from pyg_gcn.training.score.results import embedding_table, held_out_scores, infer_split
 from pyg_gcn.training.tasks.registry import task_for
 from pyg_gcn.training.tasks.task import Request, Served
 
@@ -113,12 +113,8 @@ class Run:
         counts = {"scored": len(split.test), "left_out": len(split.train) + len(split.val)}
         if all_rows:
             counts["learned_from"] = int(was_learned_from(parts).sum())
-        return {
-            "data": counts,
-            "all_rows": all_rows,
-            "val": scores_of(objective, estimates[split.val], split, split.val),
-            "test": scores_of(objective, estimates[split.test], split, split.test),
-        }
+        scores = held_out_scores(self._task, model, graph, split, estimates)
+        return {"data": counts, "all_rows": all_rows, **scores}
 
     def embed(
         self, data: object = None, overrides: Overrides = (), *, allow_drift: bool = False

@@ -57,6 +57,8 @@ def save(
             trials_table(job.checkpoints.load_trials(0)).to_csv(staged / names.TRIALS)
 
     model_line = text.model_line(config.model, model.encoders, is_custom=job.factory is not None)
+    if model.mix is not None:
+        model_line += f"; mixed with {model.mix.describe()}"
     outcome = verdict(job.model_name, first.headline, metrics["test"], metrics["baselines"])
     log.info("\n".join([model_line, *text.score_lines(metrics)]))
     if outcome.sentence:
@@ -95,6 +97,7 @@ def _saved_model(
         first_run.model.objective,
         job.task.saved_split(dataset, first_run.split, first_run.model),
         files,
+        first_run.model.mix,
     )
 
 

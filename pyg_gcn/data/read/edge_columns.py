@@ -57,6 +57,6 @@ def split_off_columns(edges: Edges, source: Source, origin: str) -> tuple[Edges,
         for name in options.edge_features or []
         for found in _required(table, name, "data.edge_features", source.table_name)
     ]
-    times = table.find_first(source.order_by)
-    kept = list(dict.fromkeys([*features, *filter(None, [times])]))
-    return edges, EdgeColumns(table.only(kept), list(dict.fromkeys(features)), times)
+    marks = [table.find_first(names) for names in (source.order_by, source.answers, source.parts)]
+    kept = list(dict.fromkeys([*features, *filter(None, marks)]))
+    return edges, EdgeColumns(table.only(kept), list(dict.fromkeys(features)), *marks)

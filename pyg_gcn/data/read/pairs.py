@@ -10,6 +10,7 @@ import pandas as pd
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.data.arrays import Ints, object_array
 from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.link_space import Side
 from pyg_gcn.data.read.endpoints import find_typed_endpoints
 from pyg_gcn.data.tables.cells import as_text, plain_ids
 from pyg_gcn.data.tables.join import filled_text
@@ -30,7 +31,7 @@ def _positions(names: pd.Series, ids: pd.Index) -> Ints:
     return positions
 
 
-def find_nodes(nodes: Iterable[Hashable], dataset: Dataset, among: range) -> Ints:
+def find_nodes(nodes: Iterable[Hashable], dataset: Dataset, among: range | Ints) -> Ints:
     """The positions of the nodes with these ids, which are distinct within one type."""
     if isinstance(nodes, str) or not isinstance(nodes, Iterable):
         raise InputError(f"Expected a list of node ids, such as [{nodes!r}]")
@@ -39,13 +40,15 @@ def find_nodes(nodes: Iterable[Hashable], dataset: Dataset, among: range) -> Int
         raise InputError("Expected at least one node id, found none")
     if all(isinstance(key, bool) for key in keys):
         raise InputError("Expected a list of node ids, found a mask. Pass the ids that it marks")
-    ids = dataset.nodes.ids[among.start : among.stop]
+    among = np.asarray(among)
+    ids = dataset.nodes.ids[among]
     positions = _positions(as_text(pd.Series(object_array(keys), dtype=object)), ids)
     if (positions < 0).any():
         absent = keys[positions.argmin()]
-        kind = "node" if dataset.nodes.types is None else dataset.nodes.types[among.start]
+        kind = "node" if dataset.nodes.types is None else dataset.nodes.types[among[0]]
+        kind = kind if dataset.sides is None else "source"
         raise InputError(f"{dataset.origin} has no {kind} {absent!r}. Its ids look like {ids[0]!r}")
-    return positions + among.start
+    return among[positions]
 
 
 def find_pairs(pairs: PairsLike, dataset: Dataset, options: DataConfig) -> Ints:
@@ -60,12 +63,20 @@ def find_pairs(pairs: PairsLike, dataset: Dataset, options: DataConfig) -> Ints:
     ids = dataset.nodes.ids
     layout = Layout(Clues(ids=ids.unique(), is_pairs=True), comments=options.comments)
     table = read_table(pairs, options, layout, [])
-    sides = []
-    between = dataset.edge_tables[0].between if dataset.types else ("", "")
-    for name, among in zip(find_typed_endpoints(table, between), dataset.sides, strict=True):
-        found = _positions(filled_text(table, name), ids[among.start : among.stop])
-        sides.append(found + among.start)
+    between, sides = dataset.edge_tables[0].between, []
+    names = find_typed_endpoints(table, between)
+    if (saved := dataset.edge_tables[0].end_columns_read) and all(map(table.find, saved)):
+        names = list(saved)
+    for name, kind in zip(names, between, strict=True):
+        among = np.flatnonzero(dataset.is_of_type(kind))
+        found = _positions(filled_text(table, table.column(name).name), ids[among])
+        sides.append(among[found])
         if (is_absent := found < 0).any():
             problem = "which is not a node of the graph. Add it to the graph, or remove the row"
             table.column(name).fail(is_absent, problem)
+    if dataset.sides is not None:
+        first, second = dataset.sides[np.stack(sides)]
+        if (is_one_side := (first == second) & (first != Side.NEITHER)).any():
+            problem = "which is on the same side as the other node, so they cannot be linked"
+            table.column(names[1]).fail(is_one_side, problem)
     return np.stack(sides, axis=1)

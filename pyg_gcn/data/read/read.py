@@ -11,6 +11,7 @@ from pyg_gcn.data.edge_tables import EdgeTable, edge_scope, merged_edges
 from pyg_gcn.data.read import typed
 from pyg_gcn.data.read.dispatch import read_source
 from pyg_gcn.data.read.inputs import Inputs, without_stood_in
+from pyg_gcn.data.read.link_rows import with_link_rows
 from pyg_gcn.data.read.node_data import header_names, reserved_names, with_node_data, with_readings
 from pyg_gcn.data.read.source import Shape, Source
 from pyg_gcn.data.tables.spelling import Readings
@@ -29,12 +30,15 @@ def read(
     options = config.data
     notes: list[str] = []
     read_tables = typed.read_tables if typed.is_typed(options, inputs) else _read_one_source
-    dataset = read_tables(config, inputs, shape, known, notes)
+    blank = Source.of(config, shape, known)
+    dataset = read_tables(_without_edge_keys(config, blank), inputs, blank, notes)
     dataset = _with_edge_readings(dataset, options, known or Readings())
     if known is None:
         _check_stated_columns(dataset, options)
+    if shape == Shape.EDGES:
+        dataset = with_link_rows(dataset, config, notes, is_served=known is not None)
     dataset = _merged(dataset, notes)
-    if not (dataset.types or options.edge_features or config.split.by):
+    if not (dataset.types or options.edge_features or config.split.by or shape == Shape.EDGES):
         dataset = replace(dataset, edge_tables=())
     if shape == Shape.EDGES:
         # Edges will be held out, and features made from them are then made again. A model must
@@ -45,9 +49,16 @@ def read(
     return dataset, list(dict.fromkeys(notes))
 
 
-def _read_one_source(
-    config: Config, inputs: Inputs, shape: Shape, known: Readings | None, notes: list[str]
-) -> Dataset:
+def _without_edge_keys(config: Config, blank: Source) -> Config:
+    """For links, the target and the split's column are not the nodes'."""
+    data = config.data.replace(target=None) if blank.answers else config.data
+    return config.replace(
+        data=data, split=config.split.replace(column=None) if blank.parts else config.split
+    )
+
+
+def _read_one_source(config: Config, inputs: Inputs, blank: Source, notes: list[str]) -> Dataset:
+    shape, known = blank.shape, blank.known
     options, reserved = config.data, reserved_names(config.data, config.split.column)
     value = inputs.get("source", options.source)
     if value is None:
@@ -58,14 +69,16 @@ def _read_one_source(
     elif isinstance(value, list) and len(value) == 1:  # As in a PyG dataset of one graph.
         value = value[0]
     names, node_table = header_names(options, reserved, shape), inputs.get("nodes", options.nodes)
-    source = Source(value, options, shape, names, node_table, known, notes, config.split.by or ())
+    source = replace(blank, value=value, header_names=names, node_table=node_table, notes=notes)
     dataset, columns, has_node_table = read_source(source)
     del source  # It holds the edge table's text.
     if has_node_table:
         inputs = {**inputs, "nodes": None}
     saved = {} if known is None else known.columns
     dataset = with_node_data(dataset, options, inputs, reserved, saved, notes)
-    return replace(dataset, edge_tables=(EdgeTable(dataset.edges, columns, options.directed),))
+    ends = dataset.end_columns_read
+    table = EdgeTable(dataset.edges, columns, options.directed, end_columns_read=ends)
+    return replace(dataset, edge_tables=(table,))
 
 
 def _with_edge_readings(dataset: Dataset, options: DataConfig, known: Readings) -> Dataset:
@@ -122,6 +135,8 @@ def as_read(config: Config, inputs: Inputs, dataset: Dataset) -> Config:
     options = without_stood_in(config.data, inputs)
     if dataset.edges.weight is None:
         options = options.replace(weight=None)
+    if dataset.sides is not None:
+        options = options.replace(two_sides=True)
     if dataset.types:
         options = options.replace(node_type=next(iter(dataset.types)))
     return config.replace(data=options)

@@ -2,17 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
 from pyg_gcn.config.load import is_named_set
-from pyg_gcn.config.schema import DataConfig
+from pyg_gcn.config.schema import Config, DataConfig
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.molecules import SMILES
 from pyg_gcn.data.tables.content import format_of, parts_of
@@ -56,12 +56,27 @@ class Source:
     known: Readings | None = None  # For a saved model, how its training data was read.
     notes: list[str] = field(default_factory=list)  # What was guessed, merged or left out.
     order_by: Sequence[str] = ()  # `split.by`, which the edges may have.
+    answers: Sequence[str] = ()  # For links, `data.target`, which the edges may have too.
+    parts: Sequence[str] = ()  # For links, `split.column`.
     table_name: str = ""  # Its key in `data.relations`.
+
+    @classmethod
+    def of(cls, config: Config, shape: Shape, known: Readings | None) -> Self:
+        """What all of a job's sources share."""
+        source = cls(None, config.data, shape, known=known, order_by=config.split.by or ())
+        if shape != Shape.EDGES:
+            return source
+        parts = [config.split.column] if config.split.column else []
+        return replace(source, answers=config.data.target or (), parts=parts)
+
+    @property
+    def _optional_names(self) -> list[str]:
+        return [*self.order_by, *self.answers, *self.parts]
 
     @property
     def edge_column_names(self) -> list[str]:
         """If there are any, a reader gives its edges all their columns."""
-        return [*_edge_column_names(self.options), *self.order_by]
+        return [*_edge_column_names(self.options), *self._optional_names]
 
     def edge_columns_in(self, table: Table) -> list[str]:
         return [found for name in self.edge_column_names for found in table.find_all(name)]
@@ -93,7 +108,7 @@ class Source:
         named = filter(None, [*(options.endpoints or []), weight, options.smiles])
         names = [name for name in (*named, *_edge_column_names(options)) if not is_position(name)]
         hints = [*self.header_names] if self.shape == Shape.GRAPHS else [SMILES]
-        hints += [name for name in self.order_by if not is_position(name)]
+        hints += [name for name in self._optional_names if not is_position(name)]
         clues = Clues([*names, *hints], is_pairs=True, needs_names=bool(names))
         return read_table(self.value, options, Layout.of_source(options, clues), self.notes)
 

@@ -29,16 +29,13 @@ def is_typed(options: DataConfig, inputs: Inputs) -> bool:
     return bool(has_tables or has_two_types or is_hetero_data(inputs.get("source")))
 
 
-def read_tables(
-    config: Config, inputs: Inputs, shape: Shape, known: Readings | None, notes: list[str]
-) -> Dataset:
+def read_tables(config: Config, inputs: Inputs, blank: Source, notes: list[str]) -> Dataset:
     """With its edges still in their tables."""
-    options = config.data
+    options, shape, known = config.data, blank.shape, blank.known
     if shape == Shape.GRAPHS:
         raise InputError("Node types and several edge tables are for task=node and task=link")
     if options.communities:
         raise InputError("data.communities is for graphs with one type of node. Set data.target")
-    blank = Source(None, options, shape, known=known, order_by=config.split.by or ())
     if is_hetero_data(data := inputs.get("source")):
         types = hetero_data.node_types(data, replace(blank, notes=notes))
         found = _edge_types(data, types, blank, notes)

@@ -1,110 +1,124 @@
-"""Link splits that cannot leak: each unordered pair is in at most one part."""
+"""Splits links at random or by a column. Each pair is in at most one part."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 
 from pyg_gcn.config.schema import Config
-from pyg_gcn.data.arrays import Bools, Ints, contains
+from pyg_gcn.data.arrays import Bools, Ints, contains, distinct
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.edges import key_pairs, pair_keys
-from pyg_gcn.data.labels import YesNoLabels
-from pyg_gcn.data.split.non_edges import sample_non_edges
+from pyg_gcn.data.split.link_split import Answers, LinkSplit
+from pyg_gcn.data.split.part_column import read_parts
 from pyg_gcn.data.split.shares import fractions
-from pyg_gcn.data.split.split import Part, Split
+from pyg_gcn.data.split.split import Part
 from pyg_gcn.errors import InputError
 
-
-class LinkSplit(Split):
-    """Held-out pairs come first, and half of them are non-edges. Training pairs are all edges."""
-
-    @classmethod
-    def of(cls, dataset: Dataset, train: Ints, held_out: Sequence[Ints]) -> Self:
-        """``held_out`` has the validation edges and non-edges, then the test's. All are [2, n]."""
-        groups = [*held_out, train]
-        sizes = [group.shape[1] for group in groups]
-        is_edge = np.repeat(np.array([1, 0, 1, 0, 1], np.float32), sizes)
-        parts = np.repeat(
-            np.array([Part.VAL, Part.VAL, Part.TEST, Part.TEST, Part.TRAIN], np.int8), sizes
-        )
-        pairs, (first, second) = np.concatenate(groups, axis=1), dataset.sides
-        return cls(
-            (pairs if first.start <= second.start else pairs[::-1].copy()).T,
-            YesNoLabels(["link"], is_edge[:, None]),
-            train=np.flatnonzero(parts == Part.TRAIN),
-            val=np.flatnonzero(parts == Part.VAL),
-            test=np.flatnonzero(parts == Part.TEST),
-        )
-
-    @property
-    def is_edge(self) -> Bools:
-        return self.labels.values[:, 0] == 1
-
-    @property
-    def reported(self) -> Ints:
-        return self.examples[: len(self.examples) - len(self.train)]
-
-    def visible(self, dataset: Dataset) -> Dataset:
-        if self.periods is not None:
-            return super().visible(dataset)
-        held_out = np.sort(pair_keys(self.reported.T, dataset.num_nodes))
-        return dataset.without_edges(
-            lambda pairs: contains(held_out, pair_keys(pairs, dataset.num_nodes))
-        )
+VAL_SHARE, TEST_SHARE = 0.05, 0.1
+_NONE: Ints = np.empty(0, np.int64)
 
 
-def link_keys(dataset: Dataset) -> Ints:
-    """Of the links to predict. On a typed graph, other tables than the first are only context."""
-    edges = dataset.edge_tables[0].rows if dataset.types else dataset.edges
-    return edges.take(~edges.is_loop).distinct_keys(dataset.num_nodes)
+def _all_answers(dataset: Dataset) -> Answers:
+    """Sorted keys. A pair that has both a yes and a no is a link."""
+    space, non_links = dataset.link_space, dataset.non_links
+    yes = space.distinct_keys(dataset.links.pairs)
+    no = _NONE if non_links is None else space.distinct_keys(non_links.rows.pairs)
+    return Answers(yes, no[~contains(yes, no)])
 
 
-def _with_non_edges(
-    dataset: Dataset, train: Ints, val: Ints, test: Ints, random: Generator
-) -> LinkSplit:
-    """Adds as many non-edges as edges to the validation and test keys."""
-    wanted, taken = len(val) + len(test), dataset.edges.distinct_keys(dataset.num_nodes)
-    absent = sample_non_edges(wanted, taken, dataset.num_nodes, dataset.sides, random)
-    if wanted and len(absent) < 2:
+def _completed(dataset: Dataset, by_part: Sequence[Answers], random: Generator) -> LinkSplit:
+    """From keys. A held-out part without non-links of its own gets as many as it has links."""
+    (train, *held_out), space = by_part, dataset.link_space
+    wanted = [0 if len(part.no) else len(part.yes) for part in held_out]
+    taken = distinct(np.concatenate([dataset.joined_keys(), *(part.no for part in by_part)]))
+    drawn = space.sample(sum(wanted), taken, random)
+    if len(drawn) < min(2, sum(wanted)):
         raise InputError(
             f"{dataset.origin}: nearly all its nodes are linked, so there are no missing links to "
             "tell apart"
         )
-    val_absent, test_absent = np.split(absent, [math.ceil(len(absent) * len(val) / max(1, wanted))])
-    train, *held_out = (
-        key_pairs(keys, dataset.num_nodes) for keys in (train, val, val_absent, test, test_absent)
-    )
-    return LinkSplit.of(dataset, train, held_out)
+    shares = np.split(drawn, [math.ceil(len(drawn) * wanted[0] / max(1, sum(wanted)))])
+    held_out = [
+        Answers(part.yes, np.append(part.no, share))
+        for part, share in zip(held_out, shares, strict=True)
+    ]
+    parts = [Answers(*map(np.sort, train)), *held_out]
+    return LinkSplit.of(dataset, [Answers(*map(space.pairs, part)) for part in parts])
 
 
-def split_links(dataset: Dataset, config: Config) -> list[LinkSplit]:
-    keys = link_keys(dataset)
-    shares = fractions(config.split, val=0.05, test=0.1)
-    num_val, num_test = (math.ceil(share * len(keys)) for share in shares)
-    if num_val + num_test >= len(keys):
-        raise InputError(f"{dataset.origin} has {len(keys)} edges, too few to hold some out")
-    splits = []
+def _dealt(answers: Answers, shares: tuple[float, float], random: Generator) -> list[Answers]:
+    """Training, validation and test."""
+    dealt = []
+    for keys in answers:
+        ends = np.cumsum([math.ceil(share * len(keys)) for share in shares])
+        val, test, train = np.split(random.permutation(keys), ends)
+        dealt.append((train, val, test))
+    return list(map(Answers, *dealt))
+
+
+def _by_column(dataset: Dataset, name: str, notes: list[str]) -> list[Answers]:
+    """A pair that is listed in several parts belongs to the earliest."""
+    space, tables = dataset.link_space, [dataset.edge_tables[0], *filter(None, [dataset.non_links])]
+    cells = pd.concat([table.columns.table.column(name).text for table in tables])
+    parts = np.split(read_parts(cells, name, notes), [len(tables[0].rows)])
+    found, num_repeated = [[_NONE] * 3, [_NONE] * 3], 0
+    for by_part, table, own, left in zip(found, tables, parts, _all_answers(dataset), strict=False):
+        for part in (Part.TRAIN, Part.VAL, Part.TEST):
+            keys = space.distinct_keys(table.rows.pairs[:, own == part])
+            by_part[part] = keys[contains(left, keys)]
+            num_repeated += len(keys) - len(by_part[part])
+            left = left[~contains(keys, left)]
+    if num_repeated:
+        notes.append(
+            f"{num_repeated:,} pairs are listed again in a later part or as no link, and count once"
+        )
+    return list(map(Answers, *found))
+
+
+def _with_validation(given: list[Answers], share: float | None, random: Generator) -> list[Answers]:
+    train, val, test = given
+    if not len(val.yes):
+        train, val, _ = _dealt(train, (VAL_SHARE if share is None else share, 0), random)
+    return [train, val, test]
+
+
+def split_links(dataset: Dataset, config: Config, notes: list[str]) -> list[LinkSplit]:
+    name, answers = dataset.edge_tables[0].columns.parts, _all_answers(dataset)
+    given, splits = name and _by_column(dataset, name, notes), []
     for run in range(config.runs):
         random = np.random.default_rng([config.seed, run])
-        val, test, train = np.split(random.permutation(keys), [num_val, num_val + num_test])
-        splits.append(_with_non_edges(dataset, np.sort(train), val, test, random))
+        if given:
+            by_part = _with_validation(given, config.split.val, random)
+        else:
+            shares = fractions(config.split, val=VAL_SHARE, test=TEST_SHARE)
+            by_part = _dealt(answers, shares, random)
+        if not len(by_part[Part.TRAIN].yes):
+            raise InputError(
+                f"{dataset.origin} has {len(answers.yes)} edges, too few to hold some out"
+            )
+        splits.append(_completed(dataset, by_part, random))
     return splits
 
 
 def with_unlearned_tests(
     split: LinkSplit, is_learned: Bools, dataset: Dataset, seed: int
 ) -> LinkSplit:
-    """A split whose test edges are none of those that ``is_learned`` marks in ``split``."""
-    if split.periods is not None:
+    """A split whose test pairs are none of those that ``is_learned`` marks in ``split``."""
+    if split.periods is not None or dataset.edge_tables[0].columns.parts:
         return replace(split, test=split.test[~is_learned[split.test]])
     is_test = np.isin(np.arange(len(is_learned)), split.test)
     if np.array_equal(is_learned[split.is_edge], ~is_test[split.is_edge]):
         return split  # The graph that the model was trained on.
-    random = np.random.default_rng(seed)
-    unlearned = np.sort(pair_keys(split.examples[split.is_edge & ~is_learned].T, dataset.num_nodes))
-    test = random.permutation(unlearned)[: max(1, len(split.test) // 2)]
-    return _with_non_edges(dataset, np.setdiff1d(link_keys(dataset), test), test[:0], test, random)
+    random, answers = np.random.default_rng(seed), _all_answers(dataset)
+    learned = np.sort(dataset.link_space.keys(split.examples[is_learned].T))
+    num_links = int(split.is_edge[split.test].sum())
+    counts = max(1, num_links), len(split.test) - num_links
+    tested = [
+        random.permutation(keys[~contains(learned, keys)])[:count]
+        for keys, count in zip(answers, counts, strict=True)
+    ]
+    rest = Answers(*map(np.setdiff1d, answers, tested))
+    return _completed(dataset, [rest, Answers(_NONE, _NONE), Answers(*tested)], random)

@@ -6,64 +6,77 @@ import numpy as np
 from numpy.random import Generator
 
 from pyg_gcn.config.schema import Config
-from pyg_gcn.data.arrays import Ints, contains, distinct
+from pyg_gcn.data.arrays import Floats, Ints, contains, distinct
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.edges import key_pairs, pair_keys
-from pyg_gcn.data.split.links import LinkSplit, link_keys
-from pyg_gcn.data.split.non_edges import sample_non_edges
+from pyg_gcn.data.split.link_split import Answers, LinkSplit
+from pyg_gcn.data.split.links import TEST_SHARE, VAL_SHARE
 from pyg_gcn.data.split.periods import Periods, View
 from pyg_gcn.data.split.starts import find_starts
-from pyg_gcn.data.split.timeline import Timeline
+from pyg_gcn.data.split.timeline import ALWAYS, Timeline, own_times
 from pyg_gcn.data.tables.times import Times
 from pyg_gcn.errors import InputError, listing
 
 
 class _Period:
-    """Works among the nodes known at its start, so that later ones change none of its draws."""
+    """Works among the nodes that ``known`` has, so that later ones change none of its draws."""
 
-    def __init__(self, known: View, rows: Ints) -> None:
+    def __init__(self, known: View, rows: Answers, *, is_training: bool = False) -> None:
         assert known.places is not None
-        self.known, self.count = known.dataset, known.dataset.num_nodes
-        self.nodes = np.argsort(known.places)[len(known.places) - self.count :]
-        pairs = known.of(rows)
-        is_among_known = (pairs >= 0).all(axis=0)
-        self.num_with_new_ends = int((~is_among_known).sum())
-        keys = distinct(pair_keys(pairs[:, is_among_known & (pairs[0] != pairs[1])], self.count))
-        self.old = self.known.edges.distinct_keys(self.count)
-        self.new = keys[~contains(self.old, keys)]
+        self.space = space = known.dataset.link_space
+        self.nodes = np.argsort(known.places)[len(known.places) - space.num_nodes :]
+        yes, no = (known.of(pairs) for pairs in rows)
+        self.num_with_new_ends = sum(int((pairs < 0).any(axis=0).sum()) for pairs in (yes, no))
+        yes, no = (space.distinct_keys(pairs[:, (pairs >= 0).all(axis=0)]) for pairs in (yes, no))
+        old = yes[:0] if is_training else space.distinct_keys(known.dataset.links.pairs)
+        self.own = Answers(yes[~contains(old, yes)], no[~(contains(old, no) | contains(yes, no))])
+        self.known = known.dataset
 
-    def pairs(self, keys: Ints) -> Ints:
+    def pairs(self, keys: Answers) -> Answers:
         """Among all nodes."""
-        return self.nodes[key_pairs(keys, self.count)]
+        return Answers(*(self.nodes[self.space.pairs(own)] for own in keys))
 
-    def links_and_others(self, random: Generator) -> list[Ints]:
-        taken = np.sort(np.append(self.old, self.new))
-        others = sample_non_edges(len(self.new), taken, self.count, self.known.sides, random)
-        return [self.pairs(self.new), self.pairs(others)]
+    def with_non_links(self, random: Generator) -> Answers:
+        yes, no = self.own
+        if not len(no):
+            taken = distinct(np.append(self.known.joined_keys(), yes))
+            no = self.space.sample(len(yes), taken, random)
+        return self.pairs(Answers(yes, no))
+
+
+def _between(pairs: Ints, times: Floats, start: float, end: float) -> Ints:
+    return pairs[:, (times >= start) & (times < end)]
 
 
 def split_links_by_time(dataset: Dataset, config: Config, notes: list[str]) -> list[LinkSplit]:
-    names, table = config.split.by or [], dataset.edge_tables[0]
+    names, table, non_links = config.split.by or [], dataset.edge_tables[0], dataset.non_links
     timeline = Timeline.of(dataset, names, notes)
     if table.columns.times is None:
         raise InputError(
             f"split.by: links need a time of their own, and these have no {listing(names)}"
         )
-    times = timeline.edges[0]
-    starts = find_starts(Times(times, timeline.are_dates), config.split, notes, val=0.05, test=0.1)
-    periods, pairs = Periods(dataset, timeline, starts, adds_new_nodes=False), table.rows.pairs
-    val = _Period(periods.training, pairs[:, (times >= starts.val) & (times < starts.test)])
-    test = _Period(periods.before(starts.test), pairs[:, times >= starts.test])
-    if np.isfinite(starts.test) and not len(test.new):
+    times = Times(timeline.edges[0], timeline.are_dates)
+    starts = find_starts(times, config.split, notes, val=VAL_SHARE, test=TEST_SHARE)
+    periods = Periods(dataset, timeline, starts, adds_new_nodes=False)
+
+    def rows(start: float, end: float) -> Answers:
+        yes = _between(table.rows.pairs, times.values, start, end)
+        if non_links is None:
+            return Answers(yes, yes[:, :0])
+        return Answers(yes, _between(non_links.rows.pairs, own_times(non_links).values, start, end))
+
+    train = _Period(periods.training, rows(ALWAYS, starts.val), is_training=True)
+    val = _Period(periods.training, rows(*starts))
+    test = _Period(periods.before(starts.test), rows(starts.test, np.inf))
+    if np.isfinite(starts.test) and not len(test.own.yes):
         raise InputError(
-            "split.by: no two nodes that are known before the test period first meet in "
-            "it, so there is nothing to score. Raise split.test"
+            "split.by: no two nodes that are known before the test period first meet in it, so "
+            "there is nothing to score. Raise split.test"
         )
     if left_out := val.num_with_new_ends + test.num_with_new_ends:
         notes.append(f"{left_out:,} held-out rows have an end that is new, and are not scored")
-    train, splits = val.pairs(link_keys(val.known)), []
+    splits = []
     for run in range(config.runs):
         random = np.random.default_rng([config.seed, run])
-        held_out = [*val.links_and_others(random), *test.links_and_others(random)]
-        splits.append(replace(LinkSplit.of(dataset, train, held_out), periods=periods))
+        by_part = [train.pairs(train.own), val.with_non_links(random), test.with_non_links(random)]
+        splits.append(replace(LinkSplit.of(dataset, by_part), periods=periods))
     return splits

@@ -8,7 +8,6 @@ import numpy as np
 
 from pyg_gcn.data.arrays import Bools, Ints
 from pyg_gcn.data.dataset import Dataset, Nodes
-from pyg_gcn.data.edge_tables import merged_edges
 from pyg_gcn.data.ids import id_order
 from pyg_gcn.data.split.timeline import Timeline
 
@@ -50,7 +49,7 @@ class Periods:
     @cached_property
     def test(self) -> Dataset:
         start = self.starts.test
-        return _with_merged_edges(self._known(start, np.inf if self.adds_new_nodes else start))
+        return self._known(start, np.inf if self.adds_new_nodes else start).with_merged_edges()
 
     def before(self, time: float) -> View:
         return _view(self._known(time, time), self.timeline.nodes < time)
@@ -62,11 +61,6 @@ class Periods:
             has_new_end = is_new[table.rows.pairs].any(axis=0)
             tables.append(table.take((times < start) | (has_new_end & (times < end))))
         return replace(self.dataset, edge_tables=tuple(tables))
-
-
-def _with_merged_edges(dataset: Dataset) -> Dataset:
-    edges = merged_edges(dataset.edge_tables, dataset.num_nodes)
-    return replace(dataset, edges=edges).with_fresh_structure()
 
 
 def _some_nodes(dataset: Dataset, is_kept: Bools) -> tuple[Dataset, Ints]:
@@ -90,4 +84,5 @@ def _view(dataset: Dataset, is_kept: Bools) -> View:
     places = np.full(dataset.num_nodes, -1)
     places[rows] = np.arange(len(rows))
     tables = tuple(table.renumbered(places.astype(np.int32)) for table in dataset.edge_tables)
-    return View(_with_merged_edges(replace(part, edge_tables=tables)), places)
+    sides = None if dataset.sides is None else dataset.sides[rows]
+    return View(replace(part, edge_tables=tables, sides=sides).with_merged_edges(), places)

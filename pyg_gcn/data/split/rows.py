@@ -8,21 +8,14 @@ from pyg_gcn.config.schema import Config, SplitConfig
 from pyg_gcn.data.arrays import Bools, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.labels import Labels
+from pyg_gcn.data.split.part_column import read_parts
 from pyg_gcn.data.split.scaffold import by_scaffold
 from pyg_gcn.data.split.shares import fractions
-from pyg_gcn.data.split.split import PART_NAMES, Split
+from pyg_gcn.data.split.split import Part, Split
 from pyg_gcn.data.split.time import split_rows_by_time
 from pyg_gcn.errors import InputError, listing
 
 Parts = list[Ints]  # Training, validation and test rows.
-
-_SPELLINGS = {
-    "training": "train",
-    "valid": "val",
-    "validation": "val",
-    "dev": "val",
-    "testing": "test",
-}
 
 
 def split_rows(dataset: Dataset, labels: Labels, config: Config, notes: list[str]) -> list[Split]:
@@ -83,17 +76,8 @@ def _labelled(mask: Bools, labels: Labels) -> Ints:
 
 def _by_column(dataset: Dataset, labels: Labels, name: str, notes: list[str]) -> Parts:
     column = dataset.entities.columns.column(name, "split.column")
-    words = column.text.str.lower().replace(_SPELLINGS)
-    if not (words == "train").any():
-        raise InputError(
-            f"split.column: no row of {name!r} says train. It holds {listing(words.unique())}"
-        )
-    if len(other := words[~words.isin([*PART_NAMES, ""])]):
-        notes.append(
-            f"{len(other):,} rows are only predicted, as their {name!r} is "
-            f"{listing(other.unique(), 3)}"
-        )
-    return [_labelled(words == part, labels) for part in PART_NAMES]
+    parts = read_parts(column.text, name, notes)
+    return [_labelled(parts == part, labels) for part in (Part.TRAIN, Part.VAL, Part.TEST)]
 
 
 def _with_validation(

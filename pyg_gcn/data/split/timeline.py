@@ -39,21 +39,21 @@ class Timeline:
                 found.append(read_times(columns.column(name)))
                 stated[span.start : span.stop] = found[-1].values
         tables = dataset.edge_tables
-        own_times = {table: _own_times(table) for table in tables if table.columns.times}
-        _check_alike([*found, *own_times.values()], dataset, names)
+        dated = {table: own_times(table) for table in tables if table.columns.times}
+        _check_alike([*found, *dated.values()], dataset, names)
 
         def with_ends(table: EdgeTable, nodes: Floats) -> Floats:
             times = np.fmax.reduce(nodes[table.rows.pairs], initial=ALWAYS)
-            return np.maximum(times, own_times[table].values) if table in own_times else times
+            return np.maximum(times, dated[table].values) if table in dated else times
 
-        edges = {table: with_ends(table, stated) for table in own_times}
+        edges = {table: with_ends(table, stated) for table in dated}
         nodes = _with_first_edges(stated, edges, dataset)
-        undated = {table: with_ends(table, nodes) for table in tables if table not in own_times}
+        undated = {table: with_ends(table, nodes) for table in tables if table not in dated}
         for table in undated:
             _refuse_other_dates(table, names)
             notes.append(f"the {edge_scope(table.name)} have no time, and are as old as their ends")
         nodes, edges = _with_first_edges(nodes, undated, dataset), edges | undated
-        are_dates = [*found, *own_times.values()][0].are_dates
+        are_dates = [*found, *dated.values()][0].are_dates
         return cls(np.where(np.isnan(nodes), np.inf, nodes), [edges[t] for t in tables], are_dates)
 
 
@@ -77,7 +77,7 @@ def required_times(column: Column, rows: Ints | EllipsisType = ...) -> Times:
     return times
 
 
-def _own_times(table: EdgeTable) -> Times:
+def own_times(table: EdgeTable) -> Times:
     return required_times(table.columns.table.column(str(table.columns.times)))
 
 

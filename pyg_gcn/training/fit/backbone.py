@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch_geometric.data import Data
 
+from pyg_gcn import ops
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.nn import LayerInput
 from pyg_gcn.ops import Adjacency, Normalization
@@ -23,6 +24,7 @@ class Batch:
     index: Tensor | None = None  # For the head: each node's graph, or pairs of nodes.
     num_examples: int | None = None
     owners: Tensor | None = None  # In a batch of graphs, each node's own.
+    rivals: Tensor | None = None  # For a ranking loss, the nodes that each link must outscore.
 
 
 class Backbone(torch.nn.Module, ABC):
@@ -54,14 +56,29 @@ class Backbone(torch.nn.Module, ABC):
     def inputs(self, graph: EncodedGraph, nodes: Ints | None) -> Tensor | Adjacency:
         return graph.x(nodes)
 
+    def neighbourhood(
+        self,
+        graph: EncodedGraph,
+        nodes: Ints | None,
+        fanouts: Sequence[int] | None = None,
+        random: Generator | None = None,
+    ) -> Batch:
+        """A block for each layer, with only what can reach ``nodes``."""
+        rows = None if nodes is None else torch.from_numpy(nodes).long()
+        fanouts = fanouts or [ops.ALL_NEIGHBOURS] * self.num_blocks
+        needed, blocks = ops.neighbourhood(self.matrix(graph), rows, fanouts, random)
+        moved = {block: block.to(graph.device) for block in set(blocks)}
+        x = graph.x(None if needed is None else needed.numpy())
+        return Batch(x, [moved[block] for block in blocks])
+
     @abstractmethod
     def exact_batch(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
         """A batch with the outputs of ``nodes``, or of all, that can serve in every epoch."""
 
-    @abstractmethod
     def sampled_batch(
         self, graph: EncodedGraph, nodes: Ints, fanouts: Sequence[int] | None, random: Generator
-    ) -> Batch: ...
+    ) -> Batch:
+        return self.neighbourhood(graph, nodes, fanouts, random)
 
     @abstractmethod
     def infer(self, graph: EncodedGraph) -> tuple[Tensor, Tensor]:

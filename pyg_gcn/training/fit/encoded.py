@@ -1,17 +1,18 @@
 """One split as training may see it. It holds no test label and no held-out edge."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from numpy.random import Generator
 
-from pyg_gcn.config.schema import Config
+from pyg_gcn.config.schema import Config, ModelConfig
 from pyg_gcn.data.arrays import Array, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoding import Encoding
 from pyg_gcn.training.fit.distributed import pick_device
 from pyg_gcn.training.fit.graph import EncodedGraph
-from pyg_gcn.training.fit.network import Head
+from pyg_gcn.training.fit.network import Head, Network
 from pyg_gcn.training.fit.objectives.objective import Objective
 
 
@@ -23,6 +24,9 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def for_model(self, options: ModelConfig) -> "Examples":
+        return self
 
     def for_epoch(self, random: Generator) -> "Examples":
         return self
@@ -39,6 +43,8 @@ class Encoded:
     train: Examples
     val: Examples
     has_edges: bool = True
+    # Validation scores that take more than the outputs for `val`, by their criterion.
+    judges: Mapping[str, Callable[[Network, EncodedGraph], float]] = field(default_factory=dict)
 
     @property
     def dataset(self) -> Dataset:

@@ -1,10 +1,9 @@
 """Our own GCN as a backbone. It computes only what can reach the wanted outputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import torch
-from numpy.random import Generator
 from torch import Tensor
 from torch_geometric.data import Data
 
@@ -54,24 +53,10 @@ class GCNBackbone(Backbone):
     def on_data(self, data: Data) -> Tensor:
         return self.gcn(data.x, data.edge_index, data.edge_weight)
 
-    def sampled_batch(
-        self,
-        graph: EncodedGraph,
-        nodes: Ints | None,
-        fanouts: Sequence[int] | None = None,
-        random: Generator | None = None,
-    ) -> Batch:
-        rows = None if nodes is None else torch.from_numpy(nodes).long()
-        fanouts = fanouts or [ops.ALL_NEIGHBOURS] * self.num_blocks
-        needed, blocks = ops.neighbourhood(self.matrix(graph), rows, fanouts, random)
-        moved = {block: block.to(graph.device) for block in set(blocks)}
-        x = graph.x(None if needed is None else needed.numpy())
-        return Batch(x, [moved[block] for block in blocks])
-
     def _reaching(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
         if nodes is not None and training and self.options.norm == "batch":
             return self._cut_after_last_norm(graph, torch.from_numpy(nodes))
-        return self.sampled_batch(graph, nodes)
+        return self.neighbourhood(graph, nodes)
 
     def exact_batch(self, graph: EncodedGraph, nodes: Ints | None, *, training: bool) -> Batch:
         batch = self._reaching(graph, nodes, training=training)
@@ -83,7 +68,7 @@ class GCNBackbone(Backbone):
 
     def _cut_after_last_norm(self, graph: EncodedGraph, rows: Tensor) -> Batch:
         """Batch norm's statistics span all nodes."""
-        batch = self.sampled_batch(graph, None)
+        batch = self.neighbourhood(graph, None)
         if self.options.head:
             return replace(batch, rows=rows.to(graph.device))
         last = self.matrix(graph).select_rows(rows).to(graph.device)

@@ -14,6 +14,8 @@ from pyg_gcn.data.encode.features import Features
 from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.network import Inference, Network
 from pyg_gcn.training.fit.objectives.objective import Objective
+from pyg_gcn.training.links.mix import Mix
+from pyg_gcn.training.links.scorer import LinkGraph
 
 
 def averaged(outputs: Sequence[Tensor]) -> Tensor:
@@ -28,6 +30,7 @@ class Model:
     members: Sequence[Network]  # In evaluation mode, on `device`.
     objective: Objective
     device: torch.device
+    mix: Mix | None = None  # For links.
 
     def encode(self, dataset: Dataset) -> EncodedGraph:
         return EncodedGraph(Features(self.encoders, dataset), self.device)
@@ -35,10 +38,11 @@ class Model:
     @torch.no_grad()
     def infer(self, graph: EncodedGraph, examples: Ints) -> Inference:
         found = [member.batcher(graph).infer(examples) for member in self.members]
-        if len(found) == 1:
-            return found[0]
         vectors, outputs = zip(*found, strict=True)
-        return Inference(torch.cat(vectors, dim=1), averaged(outputs))
+        joined, mean = vectors[0] if len(found) == 1 else torch.cat(vectors, 1), averaged(outputs)
+        if self.mix is not None:
+            mean = self.mix.outputs(mean, LinkGraph.of(graph.dataset), examples)
+        return Inference(joined, mean)
 
     def predict(self, dataset: Dataset, examples: Ints) -> Floats:
         """Probabilities, or numbers in the user's units."""

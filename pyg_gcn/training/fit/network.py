@@ -18,6 +18,7 @@ from pyg_gcn.training.fit.backbone import Backbone, Batch
 from pyg_gcn.training.fit.custom_backbone import CustomBackbone, ModelFactory
 from pyg_gcn.training.fit.gcn_backbone import GCNBackbone
 from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.fit.light_backbone import LightBackbone
 from pyg_gcn.training.fit.relational_backbone import RelationalBackbone
 
 if TYPE_CHECKING:
@@ -77,6 +78,10 @@ class Head(torch.nn.Module, ABC):
     @abstractmethod
     def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor: ...
 
+    def of_batch(self, h: Tensor, batch: Batch) -> Tensor:
+        """What the loss is taken of."""
+        return self(h, batch.index, batch.num_examples)
+
     def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
         """The last two arguments of ``forward``, from a ``Data``."""
         return None, None
@@ -119,6 +124,8 @@ class Network(torch.nn.Module):
             self.backbone = CustomBackbone(
                 factory, features, outputs or options.hidden, sees_one_graph=head.sees_one_graph
             )
+        elif options.light:
+            self.backbone = LightBackbone(options, features, outputs or options.hidden)
         elif channels := channels_of(encoders):
             self.backbone = RelationalBackbone(options, features, outputs, len(channels))
         else:
@@ -127,7 +134,7 @@ class Network(torch.nn.Module):
         self.float()  # As the features are, whatever torch's default type.
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.head(self.backbone(batch), batch.index, batch.num_examples)
+        return self.head.of_batch(self.backbone(batch), batch)
 
     def batcher(self, graph: EncodedGraph) -> Batcher:
         return self.head.batcher(self, graph)

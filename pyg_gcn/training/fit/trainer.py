@@ -18,6 +18,7 @@ from pyg_gcn.training.fit.backbone import Batch
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
 from pyg_gcn.training.fit.distributed import ALONE, Group
 from pyg_gcn.training.fit.encoded import Encoded, Examples
+from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Network
 from pyg_gcn.training.tensor_file import Tensors, prefixed, under
@@ -78,6 +79,7 @@ class Trainer:
         self.encoded, self.config, self.seed, self.group = encoded, config, seed, group
         self.objective, self.graph = encoded.objective, encoded.graph(config)
         self.criterion = self.objective.criterion(config.train.select, encoded.train.y)
+        self.examples = encoded.train.for_model(config.model)
         self.batch_size = encoded.head.batch_size(config.train)
         features = self.graph.features
         features.keep_if_worthwhile()
@@ -127,15 +129,15 @@ class Trainer:
 
     @cached_property
     def _fixed_step(self) -> _Step:
-        return self._full_step(self.encoded.train)
+        return self._full_step(self.examples)
 
     def _steps(self, epoch: int) -> Iterator[_Step]:
         """This process's part of each step."""
-        if self.batch_size is None and self.encoded.train.is_fixed:
+        if self.batch_size is None and self.examples.is_fixed:
             yield self._fixed_step
             return
         random = np.random.default_rng([self.seed, epoch])
-        examples = self.encoded.train.for_epoch(random)
+        examples = self.examples.for_epoch(random)
         if self.batch_size is None:
             yield self._full_step(examples)
             return
@@ -177,8 +179,12 @@ class Trainer:
         return self.group.mean(losses[0] if len(losses) == 1 else torch.stack(losses).mean())
 
     @cached_property
+    def validation_graph(self) -> EncodedGraph:
+        return self.graph.moved_to(self.encoded.validation_dataset)
+
+    @cached_property
     def _validator(self) -> Callable[[], Tensor]:
-        graph = self.graph.moved_to(self.encoded.validation_dataset)
+        graph = self.validation_graph
         batcher = self.batcher if graph is self.graph else self.network.batcher(graph)
         return batcher.validator(self.encoded.val.items, is_full_batch=not self.batch_size)
 
@@ -188,6 +194,8 @@ class Trainer:
         self.network.eval()
         out, y = self._validator().cpu(), torch.from_numpy(self.encoded.val.y)
         loss = float(self.objective.loss(out, y))
+        if judge := self.encoded.judges.get(self.criterion):
+            return judge(self.network, self.validation_graph), loss
         score = self.objective.validation_score(self.criterion, out, y)
         return -loss if score is None else score, loss
 

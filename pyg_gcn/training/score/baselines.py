@@ -4,19 +4,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 
 from pyg_gcn import ops
 from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
-from pyg_gcn.data.arrays import Floats, Ints, contains, runs_of_cost
+from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.trainer import Trainer
 
 _PROPAGATION_STEPS = 20
 _RETAINED = 0.1  # The share of a training label that each step puts back.
-_LOOKUPS_PER_CHUNK = 1 << 22
 
 
 class Question(NamedTuple):
@@ -66,23 +64,3 @@ def label_propagation(encoded: Encoded, config: Config, question: Question) -> F
     sums, weight = np.split(spread[nodes].double().numpy(), [-1], axis=1)
     mean = np.where(weight > 0, sums / np.maximum(weight, 1e-300), prior)
     return objective.mean_as_estimates(mean)
-
-
-def adamic_adar(neighbours: sp.csr_array, pairs: Ints) -> Floats:
-    """Walks only the neighbours of each pair's end of lower degree, so hubs cost nothing."""
-    count, degree = neighbours.shape[0], np.diff(neighbours.indptr).astype(np.int64)
-    rarity = 1 / np.log(np.maximum(degree, 2))
-    links = np.sort(np.arange(count).repeat(degree) * count + neighbours.indices)
-    is_first_lower = degree[pairs[:, 0]] <= degree[pairs[:, 1]]
-    lower, higher = np.where(is_first_lower, pairs.T, pairs.T[::-1]).astype(np.int64)
-    scores = []
-    for rows in runs_of_cost(degree[lower], _LOOKUPS_PER_CHUNK):
-        pair, middle = neighbours[lower[rows]].nonzero()
-        is_shared = contains(links, higher[rows][pair] * count + middle)
-        scores.append(np.bincount(pair, rarity[middle] * is_shared, len(rows)))
-    return np.concatenate(scores, dtype=np.float64)[:, None]
-
-
-def popularity(neighbours: sp.csr_array, pairs: Ints) -> Floats:
-    """The product of the two ends' degrees."""
-    return np.diff(neighbours.indptr)[pairs].prod(axis=1, dtype=np.float64)[:, None]

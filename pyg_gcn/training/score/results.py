@@ -11,7 +11,8 @@ import torch
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.split.split import Split
+from pyg_gcn.data.split.periods import View
+from pyg_gcn.data.split.split import Part, Split
 from pyg_gcn.data.tables.cells import TEXT
 from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.model import Model
@@ -19,8 +20,11 @@ from pyg_gcn.training.fit.network import Inference
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.trainer import Progress
 from pyg_gcn.training.job import Fitted, Job
+from pyg_gcn.training.links.network import scorer_of
+from pyg_gcn.training.links.scorer import Scorer
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.score.metrics import Metric, Scores, plain_scores, summarise
+from pyg_gcn.training.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +57,37 @@ def scores_of(objective: Objective, estimates: Floats, split: Split, rows: Ints)
     return objective.scores(estimates, objective.encode(split.labels.take(rows)))
 
 
+def _baseline_scores(
+    task: Task, guess: Floats | Scorer, objective: Objective, split: Split, visible: Dataset
+) -> Scores:
+    if not isinstance(guess, Scorer):
+        return scores_of(objective, guess, split, split.test)
+    estimates = guess.of_pairs(split.examples[split.test]).numpy()[:, None]
+    rank = task.ranker(split, Part.TEST, View(visible))
+    found = scores_of(objective, estimates, split, split.test)
+    return _joined(objective, found, rank(guess) if rank else {})
+
+
+def _joined(objective: Objective, of_pairs: Scores, ranked: Scores) -> Scores:
+    """Those with the headline come first."""
+    return ranked | of_pairs if objective.headline("auto").name in ranked else of_pairs | ranked
+
+
+def held_out_scores(
+    task: Task, model: Model, graph: EncodedGraph, split: Split, estimates: Floats
+) -> dict[str, Scores]:
+    """For validation and test. ``estimates`` are those of :func:`infer_split`."""
+    views = {"val": split.validation_view(graph.dataset), "test": View(graph.dataset)}
+    found = {}
+    for name, view in views.items():
+        rows = split.rows_by_part[name]
+        found[name] = scores_of(model.objective, estimates[rows], split, rows)
+        if len(rows) and (rank := task.ranker(split, Part[name.upper()], view)):
+            ranked = rank(scorer_of(model, graph.moved_to(view.dataset)))
+            found[name] = _joined(model.objective, found[name], ranked)
+    return found
+
+
 def infer_split(model: Model, graph: EncodedGraph, split: Split) -> Inference:
     """For ``split.reported`` on the visible graph, and validation rows on what they may see."""
     found, view = model.infer(graph, split.reported), split.validation_view(graph.dataset)
@@ -65,12 +100,13 @@ def infer_split(model: Model, graph: EncodedGraph, split: Split) -> Inference:
 def score(job: Job, index: int, fitted: Fitted, split: Split, visible: Dataset) -> Result:
     """Calibrates on the validation rows, then scores the model and the baselines."""
     (model, trainer), config, task = fitted, job.config, job.task
+    model = task.completed(model, trainer)
     encoded, graph, baselines = trainer.encoded, trainer.graph.moved_to(visible), {}
     if config.baselines and len(split.test):
         question = Question(graph, split.examples[split.train], split.examples[split.test])
         guesses = task.baselines(encoded, trainer.config, trainer.seed, question)
-        for name, estimates in guesses.items():
-            baselines[name] = scores_of(model.objective, estimates, split, split.test)
+        for name, guess in guesses.items():
+            baselines[name] = _baseline_scores(task, guess, model.objective, split, visible)
 
     vectors, outputs = infer_split(model, graph, split)
     objective = model.objective.calibrated(outputs[split.val], torch.from_numpy(encoded.val.y))
@@ -78,8 +114,7 @@ def score(job: Job, index: int, fitted: Fitted, split: Split, visible: Dataset) 
     scores: Scores = {
         "seed": trainer.seed,
         "epoch": trainer.progress.best_epoch,
-        "val": scores_of(objective, estimates[split.val], split, split.val),
-        "test": scores_of(objective, estimates[split.test], split, split.test),
+        **held_out_scores(task, model, graph, split, estimates),
         "baselines": baselines,
     }
     headline = objective.headline(trainer.criterion)

@@ -14,6 +14,7 @@ class Candidate(NamedTuple):
     train: Mapping[str, Any]
     features: list[str] | None = None
     scale: str | None = None
+    adds_identity: bool = False  # To the graph's own features.
 
 
 class LogRange(NamedTuple):

@@ -21,7 +21,7 @@ def _has_counts(dataset: Dataset) -> bool:
 def _suited(task: Task, config: Config, dataset: Dataset) -> dict[str, Candidate]:
     """The task's candidates for this kind of graph, with the one to use without a search first."""
     has_features = has_node_features(dataset, config.data)
-    listed = list((task.with_features if has_features else task.without_features).items())
+    listed = list(task.recipes(dataset, has_features=has_features).items())
     if has_edge_features(dataset):  # Without a residual, a node's own summaries would be diluted.
         listed.sort(key=lambda entry: not entry[1].model.get("residual"))
     if has_edge_features(dataset) or config.split.by:  # Ids say little of amounts, or of newcomers.
@@ -38,6 +38,14 @@ def _suited(task: Task, config: Config, dataset: Dataset) -> dict[str, Candidate
     return plain if is_stated else relational | plain
 
 
+def _features(candidate: Candidate, config: Config, dataset: Dataset) -> list[str] | None:
+    given = config.data.features
+    if not candidate.adds_identity:
+        return candidate.features or given
+    own = given or [entry.name for entry in dataset.offered_features]
+    return list(dict.fromkeys([*own, "identity"]))
+
+
 def candidates(task: Task, config: Config, dataset: Dataset) -> dict[str, Recipe]:
     """With whatever the user has set left as it is."""
     if config.model.is_given:
@@ -50,7 +58,7 @@ def candidates(task: Task, config: Config, dataset: Dataset) -> dict[str, Recipe
         if may_scale or not candidate.scale:
             recipes[name] = Recipe.model_validate(
                 {
-                    "features": candidate.features or data.features,
+                    "features": _features(candidate, config, dataset),
                     "scale": candidate.scale or data.scale,
                     "model": {**candidate.model, **depth},
                     "train": {**candidate.train, **config.train.model_dump(exclude_unset=True)},

@@ -100,7 +100,7 @@ class _Study:
         fixed |= {f"train.{name}" for name in config.train.model_fields_set}
         if config.train.neighbors:
             fixed.add("model.layers")
-        space = {**SPACE, **self.job.task.space}
+        space = {**SPACE, **self.job.task.space_for(self.encoded.dataset)}
         if len(self.features) > 1:
             space["data.features"] = sorted(self.features)
         if len(scales := {start.scale for start in self.starts}) > 1:

@@ -20,7 +20,7 @@ from pyg_gcn.training.fit.heads.graph import GraphHead
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
-from pyg_gcn.training.tasks.task import Request, Served
+from pyg_gcn.training.tasks.task import LINK_KEYS, Request, Served
 
 _TRAIN = {"epochs": 100, "lr": 0.003, "weight_decay": 0, "schedule": "cosine", "patience": None}
 _SUMS = {"normalization": "none", "norm": "batch", "residual": True}
@@ -49,7 +49,7 @@ class GraphTask(RowTask):
     shape = Shape.GRAPHS
     head = GraphHead
     picture = "gallery"
-    unusable_keys = ("data.communities", "train.neighbors")
+    unusable_keys = ("data.communities", "train.neighbors", *LINK_KEYS)
     with_features = _WITH_FEATURES
     without_features = _WITHOUT_FEATURES
     trial_epochs = 20

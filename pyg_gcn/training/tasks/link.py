@@ -1,71 +1,88 @@
 """A score for each pair of nodes."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from pyg_gcn.config.schema import Config
-from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.config.schema import Config, ModelConfig
+from pyg_gcn.data.arrays import Floats, Hashes, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.edges import key_pairs, pair_keys
 from pyg_gcn.data.encode.encoding import Encoding
+from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.ids import IdHashes
+from pyg_gcn.data.link_space import LinkSpace, Side
 from pyg_gcn.data.read.pairs import find_nodes, find_pairs
 from pyg_gcn.data.read.source import Shape
 from pyg_gcn.data.split import links
+from pyg_gcn.data.split.link_split import LinkSplit
 from pyg_gcn.data.split.links_by_time import split_links_by_time
-from pyg_gcn.data.split.non_edges import Sides, sample_non_edges
+from pyg_gcn.data.split.periods import View
 from pyg_gcn.data.split.saved import SavedSplit, was_learned_from
-from pyg_gcn.data.split.split import Split, part_names
+from pyg_gcn.data.split.split import Part, Split, part_names
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit.encoded import Encoded, Examples
+from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.heads.pair import PairHead
 from pyg_gcn.training.fit.model import Model
-from pyg_gcn.training.fit.objectives.links import Links
+from pyg_gcn.training.fit.network import Network
+from pyg_gcn.training.fit.objectives.links import Links, Recommendations
 from pyg_gcn.training.fit.objectives.objective import Objective
-from pyg_gcn.training.score import baselines, ranking
+from pyg_gcn.training.fit.trainer import Trainer
+from pyg_gcn.training.links import fitting
+from pyg_gcn.training.links.filters import ItemNeighbours, affordable_order
+from pyg_gcn.training.links.network import NetworkScorer, scorer_of
+from pyg_gcn.training.links.paths import PathScorer
+from pyg_gcn.training.links.ranking import RECALL, Ranking
+from pyg_gcn.training.links.scorer import LinkGraph, Popularity, Scorer
+from pyg_gcn.training.links.top import likeliest_missing
 from pyg_gcn.training.score.baselines import Question
-from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
+from pyg_gcn.training.score.metrics import Scores
+from pyg_gcn.training.search.candidate import Candidate, Space
+from pyg_gcn.training.tasks import link_recipes
 from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
 
 DEFAULT_TOP = 10
-
-_TRAIN = {"epochs": 400, "weight_decay": 0, "patience": 50}
-_MLP = {"dropout": 0.2, "residual": True, "decoder": "mlp"}
-_RELATIONAL = RELATIONAL | {"dropout": 0.2, "decoder": "mlp"}
-_WITH_FEATURES = {
-    "relational": Candidate(_RELATIONAL, _TRAIN),
-    "one hop": Candidate({"layers": 1, "hidden": 128, "dropout": 0, "input_dropout": 0.5}, _TRAIN),
-    "two hops": Candidate({"dropout": 0.2, "input_dropout": 0.2}, _TRAIN),
-    "mlp": Candidate(_MLP, _TRAIN),
-}
-_WITHOUT_FEATURES = {
-    "relational": Candidate(_RELATIONAL, _TRAIN, ["identity", "structural"]),
-    "communities": Candidate({"dropout": 0.2, "input_dropout": 0.5}, _TRAIN, ["identity"]),
-    "mixed": Candidate(_MLP, _TRAIN, ["identity", "structural"]),
-}
-_SPACE: Space = {"model.decoder": ["dot", "mlp"]}
+# How many pairs a ranking may score. Past that it takes a sample of the sources.
+_PAIRS_FOR_TEST, _PAIRS_FOR_VALIDATION, _PAIRS_PER_EPOCH = 2e9, 1e8, 2e7
+_PAIRS_ON_ONE_SIDE = 4e6
 
 
 @dataclass(frozen=True, eq=False)
-class _TrainingEdges(Examples):
-    """Each epoch gets them all, and as many fresh pairs that are not one."""
+class _TrainingPairs(Examples):
+    """Unless the user gave non-links, each epoch gets as many fresh ones as there are links."""
 
     is_fixed = False
-    num_nodes: int
-    sides: Sides
+    space: LinkSpace
 
     @cached_property
     def _keys(self) -> Ints:
-        return pair_keys(self.items.T, self.num_nodes)
+        return self.space.keys(self.items.T)
+
+    def for_model(self, options: ModelConfig) -> Examples:
+        is_link = self.y[:, 0] == 1
+        if options.decoder == "ranking":  # It draws its own rivals.
+            return Examples(self.items[is_link], self.y[is_link])
+        return self if is_link.all() else Examples(self.items, self.y)
 
     def for_epoch(self, random: Generator) -> Examples:
-        absent = sample_non_edges(len(self), self._keys, self.num_nodes, self.sides, random)
-        pairs = key_pairs(np.append(self._keys, absent), self.num_nodes).T
+        if not self.y.all():
+            return self
+        absent = self.space.sample(len(self), self._keys, random)
+        pairs = self.space.pairs(np.append(self._keys, absent)).T
         return Examples(pairs, np.append(self.y, np.zeros((len(absent), 1), np.float32), axis=0))
+
+
+def _recall(ranking: Ranking, network: Network, encoded: EncodedGraph) -> float:
+    scorer = NetworkScorer(network, encoded, ranking.graph)
+    return ranking.scores(scorer, ranking.sample(_PAIRS_PER_EPOCH * 64 / scorer.cost))[RECALL]
+
+
+def _hashes(dataset: Dataset, pairs: Ints) -> Hashes:
+    return dataset.nodes.hashes.of_pairs(pairs.T, are_ordered=dataset.link_space.is_directed)
 
 
 def _pair_table(dataset: Dataset, pairs: Ints, estimates: Floats) -> pd.DataFrame:
@@ -81,46 +98,88 @@ class LinkTask(Task):
     head = PairHead
     picture = "links"
     unusable_keys = (
-        *("data.graphs", "data.communities", "data.directed", "data.target"),
-        *("split.column", "split.per_class", "split.folds", "split.scaffold"),
+        *("data.graphs", "data.communities"),
+        *("split.per_class", "split.folds", "split.scaffold"),
     )
-    with_features = _WITH_FEATURES
-    without_features = _WITHOUT_FEATURES
-    space = _SPACE
 
-    def splits(self, dataset: Dataset, config: Config, notes: list[str]) -> list[links.LinkSplit]:
+    def check(self, config: Config) -> None:
+        super().check(config)
+        if len(config.data.target or []) > 1:
+            raise InputError("data.target: for task=link, name one yes/no column of the edges")
+
+    def recipes(self, dataset: Dataset, *, has_features: bool) -> Mapping[str, Candidate]:
+        return link_recipes.recipes_for(dataset, has_features=has_features)
+
+    def space_for(self, dataset: Dataset) -> Space:
+        return link_recipes.space_for(dataset)
+
+    def splits(self, dataset: Dataset, config: Config, notes: list[str]) -> list[LinkSplit]:
         if config.split.by:
             return split_links_by_time(dataset, config, notes)
-        return links.split_links(dataset, config)
+        return links.split_links(dataset, config, notes)
 
     def encode(self, visible: Dataset, config: Config, split: Split) -> Encoded:
-        objective = Links(split.labels.columns)
-        pairs, y = split.examples, objective.encode(split.labels)
+        assert isinstance(split, LinkSplit)
         view = split.training_view(visible)
-        known = view.dataset
+        known, space = view.dataset, view.dataset.link_space
+        if config.model.decoder == "directed" and not (space.is_directed or space.has_two_sides):
+            raise InputError("model.decoder=directed needs directed links. Set data.directed=true")
+        is_ranked = space.has_two_sides and split.is_edge[split.train].all()
+        objective = (Recommendations if is_ranked else Links)(split.labels.columns)
+        pairs, y, judges = split.examples, objective.encode(split.labels), {}
+        if is_ranked:
+            ranking = Ranking.of(LinkGraph.of(known), view.of(split.links(split.val)))
+            judges[RECALL] = partial(_recall, ranking)
         return Encoded(
             Encoding(known, np.arange(known.num_nodes), None, None),
             known,
             self.head,
             objective,
-            _TrainingEdges(
-                view.of(pairs[split.train]), y[split.train], known.num_nodes, known.sides
-            ),
+            _TrainingPairs(view.of(pairs[split.train]), y[split.train], space),
             Examples(view.of(pairs[split.val]), y[split.val]),
+            judges=judges,
         )
+
+    def completed(self, model: Model, trainer: Trainer) -> Model:
+        encoded, is_wanted = trainer.encoded, trainer.config.train.mix
+        if is_wanted is False or (is_wanted is None and trainer.network.backbone.custom_layers):
+            return model
+        network = scorer_of(model, trainer.graph)
+        if not network.graph.space.has_two_sides:
+            return replace(model, mix=fitting.mix_with_paths(network, encoded.train, encoded.val))
+        fit = fitting.mix_to_rank if encoded.judges else fitting.mix_to_answer
+        return replace(model, mix=fit(network, encoded.val))
 
     def baselines(
         self, encoded: Encoded, config: Config, seed: int, question: Question
-    ) -> dict[str, Floats]:
-        dataset, pairs = question.graph.dataset, question.examples
-        if dataset.sides[0] != dataset.sides[1]:  # Two types' nodes need share no neighbours.
-            return {"popularity": baselines.popularity(dataset.neighbours, pairs)}
-        return {"Adamic-Adar": baselines.adamic_adar(dataset.neighbours, pairs)}
+    ) -> Mapping[str, Scorer]:
+        graph = LinkGraph.of(question.graph.dataset)
+        if not graph.space.has_two_sides:
+            paths = fitting.path_model(LinkGraph.of(encoded.dataset), encoded.train)
+            return {"path counts": PathScorer(paths, graph)}
+        found: dict[str, Scorer] = {"popularity": Popularity(graph)}
+        return found | ({"item kNN": ItemNeighbours(graph)} if affordable_order(graph) else {})
+
+    def ranker(self, split: Split, part: Part, view: View) -> Callable[[Scorer], Scores]:
+        assert isinstance(split, LinkSplit)
+        graph, is_test = LinkGraph.of(view.dataset), part == Part.TEST
+        skipped = view.of(split.links(split.val)) if is_test else None
+        ranking = Ranking.of(
+            graph, view.of(split.links(split.test if is_test else split.val)), skipped
+        )
+        limit = _PAIRS_FOR_TEST if is_test else _PAIRS_FOR_VALIDATION
+        sources = ranking.sample(limit if graph.space.has_two_sides else _PAIRS_ON_ONE_SIDE)
+        return partial(ranking.scores, sources=sources)
+
+    def describe(self, split: Split, features: Features) -> list[str]:
+        assert isinstance(split, LinkSplit)
+        counts = (f"{len(split.links(rows)):,} {name}" for name, rows in split.rows_by_part.items())
+        return [f"links: {', '.join(counts)}. The split's other pairs are no links"]
 
     def table(
         self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
     ) -> pd.DataFrame:
-        assert isinstance(split, links.LinkSplit)
+        assert isinstance(split, LinkSplit)
         held_out = slice(len(estimates))
         return _pair_table(dataset, split.reported, estimates).assign(
             split=part_names(split.parts[held_out]),
@@ -128,10 +187,11 @@ class LinkTask(Task):
         )
 
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
-        assert isinstance(split, links.LinkSplit)
+        assert isinstance(split, LinkSplit)
         parts = split.parts
-        is_kept = was_learned_from(parts) & split.is_edge
-        hashes = dataset.nodes.hashes.of_pairs(split.examples[is_kept].T)
+        # Drawn non-links are not the user's, and may be links in the next graph.
+        is_kept = was_learned_from(parts) & (split.is_edge | (dataset.non_links is not None))
+        hashes = _hashes(dataset, split.examples[is_kept])
         return SavedSplit(IdHashes(hashes, hashes), parts[is_kept])
 
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -154,21 +214,23 @@ class LinkTask(Task):
             if top is not None or nodes is not None:
                 raise InputError("Give either pairs, or top and nodes")
             given = find_pairs(pairs, dataset, served.config.data)
-            return _pair_table(dataset, given, model.predict(dataset, given))
+            oriented = dataset.link_space.oriented(given.T).T
+            return _pair_table(dataset, given, model.predict(dataset, oriented))
         if top is not None and top < 1:
             raise InputError(f"Expected top to be a number from 1 up, found {top}")
-        side = dataset.sides[0]
-        sources = (
-            np.arange(side.start, side.stop) if nodes is None else find_nodes(nodes, dataset, side)
-        )
-        best, outputs = ranking.likeliest_missing(model, dataset, sources, top or DEFAULT_TOP)
+        sources = dataset.link_space.sources
+        if nodes is not None and dataset.sides is not None:  # One without a link yet may ask too.
+            sources = np.flatnonzero(dataset.sides != Side.TARGET)
+        if nodes is not None:
+            sources = find_nodes(nodes, dataset, sources)
+        best, outputs = likeliest_missing(model, dataset, sources, top or DEFAULT_TOP)
         return _pair_table(dataset, best, model.objective.estimates(outputs))
 
     def split_to_score(self, served: Served, *, all_rows: bool) -> tuple[Split, Ints]:
         dataset, config = served.dataset, served.config.replace(runs=1)
 
         def parts_of(pairs: Ints) -> Ints:
-            return served.saved_split.parts_by_exact(dataset.nodes.hashes.of_pairs(pairs.T))
+            return served.saved_split.parts_by_exact(_hashes(dataset, pairs))
 
         (split,) = self.splits(dataset, config, [])
         if not all_rows:

@@ -15,7 +15,7 @@ from pyg_gcn.training.score import baselines
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
-from pyg_gcn.training.tasks.task import Request, Served
+from pyg_gcn.training.tasks.task import LINK_KEYS, Request, Served
 
 _BLOCKS = {"residual": True, "norm": "batch", "head": True}
 _EPOCHS = {"epochs": 300}
@@ -55,7 +55,7 @@ class NodeTask(RowTask):
     shape = Shape.NODES
     head = NodeHead
     picture = "labels"
-    unusable_keys = ("data.graphs", "split.scaffold")
+    unusable_keys = ("data.graphs", "split.scaffold", *LINK_KEYS)
     can_explain = True
     with_features = _WITH_FEATURES
     without_features = _WITHOUT_FEATURES

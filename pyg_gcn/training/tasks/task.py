@@ -1,7 +1,7 @@
 """What a task is: all that depends on what gets a prediction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -13,15 +13,21 @@ from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.read.pairs import PairsLike
 from pyg_gcn.data.read.source import Shape
+from pyg_gcn.data.split.periods import View
 from pyg_gcn.data.split.saved import SavedSplit
-from pyg_gcn.data.split.split import Split
+from pyg_gcn.data.split.split import Part, Split
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Head
 from pyg_gcn.training.fit.objectives.objective import Objective
+from pyg_gcn.training.fit.trainer import Trainer
+from pyg_gcn.training.links.scorer import Scorer
 from pyg_gcn.training.score.baselines import Question
+from pyg_gcn.training.score.metrics import Scores
 from pyg_gcn.training.search.candidate import Candidate, Space
+
+LINK_KEYS = ("data.two_sides", "model.light", "train.mix")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +82,12 @@ class Task(ABC):
                     f"{key} does not apply to task={self.name}. Remove it, or set task"
                 )
 
+    def recipes(self, dataset: Dataset, *, has_features: bool) -> Mapping[str, Candidate]:
+        return self.with_features if has_features else self.without_features
+
+    def space_for(self, dataset: Dataset) -> Space:
+        return self.space
+
     @abstractmethod
     def splits(self, dataset: Dataset, config: Config, notes: list[str]) -> Sequence[Split]:
         """One for each run, or for each fold of each run."""
@@ -86,8 +98,16 @@ class Task(ABC):
     @abstractmethod
     def baselines(
         self, encoded: Encoded, config: Config, seed: int, question: Question
-    ) -> dict[str, Floats]:
-        """Simpler methods' estimates for the question's examples."""
+    ) -> Mapping[str, Floats | Scorer]:
+        """Simpler methods' estimates for the question's examples, or what can rank any pairs."""
+
+    def completed(self, model: Model, trainer: Trainer) -> Model:
+        """With whatever is fitted after the network."""
+        return model
+
+    def ranker(self, split: Split, part: Part, view: View) -> Callable[[Scorer], Scores] | None:
+        """For validation or test rows, the scores that take every candidate."""
+        return None
 
     @abstractmethod
     def table(

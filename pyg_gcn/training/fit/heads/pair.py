@@ -1,4 +1,4 @@
-"""Examples that are unordered pairs of nodes, a row for each."""
+"""Examples that are pairs of nodes, a row for each."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from torch import Tensor
 from pyg_gcn.config.schema import Config, ModelConfig
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.nn.decoders import DotDecoder, MLPDecoder
+from pyg_gcn.nn.decoders import DirectedDecoder, DotDecoder, MLPDecoder
 from pyg_gcn.training.fit.backbone import Batch
 from pyg_gcn.training.fit.network import Batcher, Head, Inference
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from torch_geometric.data import Data
 
 _VALUES_PER_CHUNK = 1 << 22
+_RIVALS = 256
 
 
 def score_pairs(head: torch.nn.Module, z: Tensor, pairs: Ints) -> Tensor:
@@ -30,20 +31,30 @@ def score_pairs(head: torch.nn.Module, z: Tensor, pairs: Ints) -> Tensor:
 
 
 class PairBatcher(Batcher):
-    def mini_batch(self, examples: Ints, fanouts: list[int] | None, random: Generator) -> Batch:
-        nodes, places = np.unique(examples, return_inverse=True)
-        batch = self.backbone.sampled_batch(self.graph, nodes, fanouts, random)
-        return self._with_pairs(batch, places.reshape(-1, 2))
+    @property
+    def _rivals(self) -> Ints | None:
+        return self.graph.dataset.link_space.targets if self.network.head.is_ranking else None
 
-    def _with_pairs(self, batch: Batch, pairs: Ints) -> Batch:
-        return replace(batch, index=torch.from_numpy(pairs).t().to(self.graph.device))
+    def mini_batch(self, examples: Ints, fanouts: list[int] | None, random: Generator) -> Batch:
+        rivals = None if self._rivals is None else random.choice(self._rivals, _RIVALS)
+        wanted = examples.ravel() if rivals is None else np.append(examples, rivals)
+        nodes, places = np.unique(wanted, return_inverse=True)
+        pairs, rest = np.split(places, [examples.size])
+        batch = self.backbone.sampled_batch(self.graph, nodes, fanouts, random)
+        return self._with_pairs(batch, pairs.reshape(-1, 2), None if rivals is None else rest)
+
+    def _with_pairs(self, batch: Batch, pairs: Ints, rivals: Ints | None) -> Batch:
+        device = self.graph.device
+        index = torch.from_numpy(pairs).t().to(device)
+        others = None if rivals is None else torch.from_numpy(rivals).to(device)
+        return replace(batch, index=index, rivals=others)
 
     @cached_property
     def _whole_graph(self) -> Batch:
         return self.backbone.exact_batch(self.graph, None, training=True)
 
     def full_batch(self, examples: Ints) -> Batch:
-        return self._with_pairs(self._whole_graph, examples)
+        return self._with_pairs(self._whole_graph, examples, self._rivals)
 
     def validator(self, examples: Ints, *, is_full_batch: bool) -> Callable[[], Tensor]:
         if not is_full_batch:
@@ -64,7 +75,12 @@ class PairHead(Head):
 
     def __init__(self, options: ModelConfig, width: int) -> None:
         super().__init__(options, width)
-        self.decoder = DotDecoder() if options.decoder == "dot" else MLPDecoder(options.hidden)
+        self.is_ranking = options.decoder == "ranking"
+        self.decoder: DotDecoder | MLPDecoder = DotDecoder()
+        if options.decoder == "mlp":
+            self.decoder = MLPDecoder(options.hidden)
+        elif options.decoder == "directed":
+            self.decoder = DirectedDecoder(options.hidden)
 
     @classmethod
     def backbone_width(cls, options: ModelConfig, width: int) -> int:
@@ -73,12 +89,22 @@ class PairHead(Head):
     def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor:
         return self.decoder(h, index)
 
+    def of_batch(self, h: Tensor, batch: Batch) -> Tensor:
+        """For a ranking loss, each link's lead over a soft maximum of random others."""
+        out = super().of_batch(h, batch)
+        if batch.rivals is None or batch.index is None:
+            return out
+        rivals = batch.rivals[torch.randint(len(batch.rivals), (_RIVALS,), device=h.device)]
+        sources, places = batch.index[0].unique(return_inverse=True)
+        scores = self.decoder.against_all(h.index_select(0, sources), h.index_select(0, rivals))
+        return out - (scores.logsumexp(1, keepdim=True) - math.log(_RIVALS)).index_select(0, places)
+
     def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
         return data.get("edge_label_index", data.edge_index), None
 
     @classmethod
     def working_values(cls, dataset: Dataset, config: Config) -> float:
-        if config.model.decoder == "dot":
-            return 0
         pairs = min(cls.batch_size(config.train) or math.inf, len(dataset.edges))
-        return 8 * pairs * config.model.hidden
+        if config.model.decoder == "ranking":
+            return 3 * _RIVALS * min(pairs, len(dataset.link_space.sources))
+        return 8 * pairs * config.model.hidden if config.model.decoder == "mlp" else 0

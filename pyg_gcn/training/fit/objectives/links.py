@@ -4,6 +4,7 @@ from torch import Tensor
 
 from pyg_gcn.data.arrays import Array, Floats
 from pyg_gcn.training.fit.objectives.yes_no import YesNo
+from pyg_gcn.training.links.ranking import RECALL
 from pyg_gcn.training.score import metrics
 from pyg_gcn.training.score.metrics import Metric, Scores
 
@@ -19,3 +20,15 @@ class Links(YesNo):
 
     def scores(self, estimates: Floats, y: Array) -> Scores:
         return metrics.link_scores(estimates[:, 0], y[:, 0] == 1)
+
+
+class Recommendations(Links):
+    """Links between two sides, which are judged by the top of each source's list."""
+
+    kind = "recommendation"
+
+    def criterion(self, select: str, train_y: Array) -> str:
+        return RECALL if select in ("auto", "last") else select
+
+    def headline(self, criterion: str) -> Metric:
+        return Metric(RECALL)

@@ -1,0 +1,64 @@
+"""Scores as a user of recommendations meets them: per source, over all its candidates."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.training.links.scorer import LinkGraph, Scorer
+from pyg_gcn.training.score.metrics import Scores
+
+TOP = 20
+RECALL, NDCG, MRR = f"recall@{TOP}", f"ndcg@{TOP}", "mrr"
+_MIN_SOURCES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Held-out links, by their source. Matrices have a row per node, and a column per target."""
+
+    graph: LinkGraph
+    wanted: sp.csr_array
+    skipped: sp.csr_array  # Other held-out links, which count neither as hits nor as misses.
+    sources: Ints  # Those with a wanted link, in a random order.
+
+    @classmethod
+    def of(cls, graph: LinkGraph, wanted: Ints, skipped: Ints | None = None) -> Self:
+        """From pairs of shape ``[n, 2]``."""
+        matrix = graph.among_targets(wanted.T)
+        sources = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(matrix.indptr)))
+        others = graph.among_targets((wanted[:0] if skipped is None else skipped).T)
+        return cls(graph, matrix, others, sources)
+
+    def sample(self, max_pairs: float) -> Ints:
+        """As many sources as have about so many candidates in all."""
+        count = max(_MIN_SOURCES, int(max_pairs / max(1, len(self.graph.space.targets))))
+        return np.sort(self.sources[:count])
+
+    def scores(self, scorer: Scorer, sources: Ints) -> Scores:
+        if not len(sources):
+            return {}
+        chunks = self.graph.chunks(len(sources))
+        each = np.concatenate([self._of_each(scorer, sources[chunk]) for chunk in chunks], axis=1)
+        means = dict(zip((RECALL, NDCG, MRR), each.mean(axis=1).tolist(), strict=True))
+        return means | {"ranked": {"sources": len(sources), "of": len(self.sources)}}
+
+    def _of_each(self, scorer: Scorer, sources: Ints) -> Floats:
+        scores, wanted = scorer.of_unseen(sources), self.wanted[sources]
+        scores[self.skipped[sources].nonzero()] = -torch.inf
+        top = scores.topk(min(TOP, scores.size(1))).indices.numpy()
+        rows, counts = np.arange(len(sources)).repeat(top.shape[1]), np.diff(wanted.indptr)
+        hits = np.asarray(wanted[rows, top.ravel()]).reshape(top.shape)
+        gains = 1 / np.log2(np.arange(2, TOP + 2))
+        ndcg = hits @ gains[: top.shape[1]] / gains.cumsum()[np.minimum(counts, TOP) - 1]
+
+        values = scores.numpy()
+        best = np.maximum.reduceat(values[wanted.nonzero()], wanted.indptr[:-1])[:, None]
+        # Among equal scores, the best wanted link stands in the middle.
+        above, level = (
+            np.count_nonzero(is_so, axis=1) for is_so in (values > best, values == best)
+        )
+        return np.stack([hits.sum(axis=1) / counts, ndcg, 1 / (above + (level + 1) / 2)])

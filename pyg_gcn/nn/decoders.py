@@ -1,12 +1,29 @@
 """Link decoders. Only the directed one tells a pair from its reverse."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor
 
 from pyg_gcn import ops
 
+_TEMPERATURE = 0.1
 
-class DotDecoder(torch.nn.Module):
+
+class Decoder(torch.nn.Module, ABC):
+    def prepared(self, z: Tensor) -> Tensor:
+        """The vectors as :meth:`against_all` takes them."""
+        return z
+
+    @abstractmethod
+    def against_all(self, rows: Tensor, z: Tensor) -> Tensor: ...
+
+    def cost(self, width: int) -> int:
+        """Multiplications per pair."""
+        return width
+
+
+class DotDecoder(Decoder):
     def __init__(self) -> None:
         super().__init__()
         # Without an offset, unrelated nodes could only score one half, or point apart.
@@ -16,11 +33,17 @@ class DotDecoder(torch.nn.Module):
         return ops.pair_dot(z, pairs).unsqueeze(1) + self.bias
 
     def against_all(self, rows: Tensor, z: Tensor) -> Tensor:
-        return torch.addmm(self.bias, rows, z.t())
+        return (rows @ z.t()).add_(self.bias)
 
-    def cost(self, width: int) -> int:
-        """Multiplications per pair."""
-        return width
+
+class CosineDecoder(DotDecoder):
+    """Blind to a vector's length, and so to a node's popularity."""
+
+    def prepared(self, z: Tensor) -> Tensor:
+        return torch.nn.functional.normalize(z) * _TEMPERATURE**-0.5
+
+    def forward(self, z: Tensor, pairs: Tensor) -> Tensor:
+        return super().forward(self.prepared(z), pairs)
 
 
 class DirectedDecoder(DotDecoder):
@@ -41,7 +64,7 @@ class DirectedDecoder(DotDecoder):
         return super().against_all(self._as_source(rows), z)
 
 
-class MLPDecoder(torch.nn.Module):
+class MLPDecoder(Decoder):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.mlp = torch.nn.Sequential(

@@ -16,7 +16,7 @@ class NetworkScorer(Scorer):
     def __init__(self, network: Network, encoded: EncodedGraph, graph: LinkGraph) -> None:
         assert isinstance(network.head, PairHead)
         self.head, self.graph = network.head, graph
-        _, self.vectors = network.backbone.infer(encoded)
+        self.vectors = self.head.decoder.prepared(network.backbone.infer(encoded)[1])
         self.of_targets = self.vectors[graph.space.targets]
         self.cost = self.head.decoder.cost(self.vectors.size(1))
 

@@ -21,21 +21,13 @@ _WITHOUT_FEATURES = {
 }
 
 _LIGHT = {"light": True, "layers": 3, "dropout": 0, "decoder": "ranking"}
-_TRAIN_LIGHT = {"epochs": 150, "lr": 0.05, "schedule": "cosine", "weight_decay": 1e-5}
+_TRAIN_LIGHT = {"epochs": 100, "lr": 0.1, "schedule": "cosine", "weight_decay": 0}
+_TRAIN_ON_ANSWERS = _TRAIN | {"lr": 0.03, "weight_decay": 1e-5}
 _TWO_SIDES_WITH_FEATURES = {
     "light": Candidate(_LIGHT, _TRAIN_LIGHT, adds_identity=True),
     "features alone": Candidate({"dropout": 0.2, "residual": True, "decoder": "ranking"}, _TRAIN),
 }
 _TWO_SIDES = {"light": Candidate(_LIGHT, _TRAIN_LIGHT, ["identity"])}
-
-
-def _with_decoder(recipes: Mapping[str, Candidate], old: str, new: str) -> dict[str, Candidate]:
-    return {
-        name: own._replace(model={**own.model, "decoder": new})
-        if own.model.get("decoder", "dot") == old
-        else own
-        for name, own in recipes.items()
-    }
 
 
 def _has_non_links(dataset: Dataset) -> bool:
@@ -45,12 +37,16 @@ def _has_non_links(dataset: Dataset) -> bool:
 def recipes_for(dataset: Dataset, *, has_features: bool) -> Mapping[str, Candidate]:
     general = _WITH_FEATURES if has_features else _WITHOUT_FEATURES
     if dataset.link_space.is_directed:
-        return _with_decoder(general, "dot", "directed")
+        return {
+            name: own._replace(model={"decoder": "directed", **own.model})
+            for name, own in general.items()
+        }
     if not dataset.link_space.has_two_sides:
         return general
     own = _TWO_SIDES_WITH_FEATURES if has_features else _TWO_SIDES
     if _has_non_links(dataset):
-        return _with_decoder({"light": own["light"]}, "ranking", "dot") | general
+        light = own["light"]._replace(model=_LIGHT | {"decoder": "dot"}, train=_TRAIN_ON_ANSWERS)
+        return {"light": light} | general
     return own
 
 
@@ -62,5 +58,5 @@ def space_for(dataset: Dataset) -> Space:
     return {
         "model.decoder": decoders,
         "model.light": [True, False],
-        "train.lr": LogRange(3e-3, 0.1),
+        "train.lr": LogRange(3e-3, 0.2),
     }

@@ -14,7 +14,7 @@ from torch import Tensor
 from pyg_gcn.config.schema import Config, ModelConfig
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.nn.decoders import DirectedDecoder, DotDecoder, MLPDecoder
+from pyg_gcn.nn.decoders import CosineDecoder, Decoder, DirectedDecoder, DotDecoder, MLPDecoder
 from pyg_gcn.training.fit.backbone import Batch
 from pyg_gcn.training.fit.network import Batcher, Head, Inference
 
@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 
 _VALUES_PER_CHUNK = 1 << 22
 _RIVALS = 256
+_DECODERS: dict[str, Callable[[int], Decoder]] = {
+    "dot": lambda _: DotDecoder(),
+    "ranking": lambda _: CosineDecoder(),
+    "directed": DirectedDecoder,
+    "mlp": MLPDecoder,
+}
 
 
 def score_pairs(head: torch.nn.Module, z: Tensor, pairs: Ints) -> Tensor:
@@ -76,11 +82,7 @@ class PairHead(Head):
     def __init__(self, options: ModelConfig, width: int) -> None:
         super().__init__(options, width)
         self.is_ranking = options.decoder == "ranking"
-        self.decoder: DotDecoder | MLPDecoder = DotDecoder()
-        if options.decoder == "mlp":
-            self.decoder = MLPDecoder(options.hidden)
-        elif options.decoder == "directed":
-            self.decoder = DirectedDecoder(options.hidden)
+        self.decoder = _DECODERS[options.decoder](options.hidden)
 
     @classmethod
     def backbone_width(cls, options: ModelConfig, width: int) -> int:
@@ -96,8 +98,8 @@ class PairHead(Head):
             return out
         rivals = batch.rivals[torch.randint(len(batch.rivals), (_RIVALS,), device=h.device)]
         sources, places = batch.index[0].unique(return_inverse=True)
-        scores = self.decoder.against_all(h.index_select(0, sources), h.index_select(0, rivals))
-        return out - (scores.logsumexp(1, keepdim=True) - math.log(_RIVALS)).index_select(0, places)
+        ends = (self.decoder.prepared(h.index_select(0, nodes)) for nodes in (sources, rivals))
+        return out - self.decoder.against_all(*ends).logsumexp(1)[places, None]
 
     def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
         return data.get("edge_label_index", data.edge_index), None

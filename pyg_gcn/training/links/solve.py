@@ -31,7 +31,13 @@ def _fitted(x: Tensor, prior: Sequence[float], total_loss: Callable[[Tensor], Te
     spread = torch.where(spread > 1e-6, spread, 1)
     x, start = x.double() / spread, torch.tensor(prior, dtype=torch.float64) * spread
     weights = start.clone()
-    minimise(lambda: (total_loss(x @ weights) + (weights - start).square().sum()) / len(x), weights)
+
+    def loss() -> Tensor:
+        # A few extreme scores make a term's spread large, and must not tie its weight down.
+        distance = ((weights - start) / spread.clamp_min(1)).square().sum()
+        return (total_loss(x @ weights) + distance) / len(x)
+
+    minimise(loss, weights)
     return weights / spread
 
 

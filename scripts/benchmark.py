@@ -22,6 +22,8 @@ SUITES = {
     "stages": "pipeline.stages",
     "large": "pipeline.large",
     "defaults": "accuracy.defaults",
+    "links": "links.accuracy",
+    "gowalla": "links.gowalla",
     "typed-defaults": "typed.accuracy",
 }
 

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 import torch
 
 from pyg_gcn import InputError, from_networkx, train
+from pyg_gcn.ops.paths import PathCounter
 from tests.pipeline import job, noise, people_files
 
 
@@ -30,24 +31,19 @@ def test_too_many_top_links_are_refused(tmp_path, monkeypatch):
     ring = pd.DataFrame({"source": nodes, "target": np.roll(nodes, 1)})
     config = job(tmp_path, task="link", data={"features": "structural"}, train={"epochs": 1})
     run = train(config, data=ring)
-    monkeypatch.delattr(torch, "addmm")  # It must not start scoring.
+    monkeypatch.delattr("pyg_gcn.training.links.top.scorer_of")  # It must not start scoring.
     with pytest.raises(InputError, match="at most 1,000"):
         run.predict(top=100_000)
 
 
-def test_adamic_adar_never_walks_a_hub(tmp_path, monkeypatch):
-    leaves, sliced, take = 4000, [], sp.csr_array.__getitem__
-
-    def counted(matrix, index):
-        rows = take(matrix, index)
-        sliced.append(rows.nnz)
-        return rows
-
-    monkeypatch.setattr(sp.csr_array, "__getitem__", counted)
-    data = {"features": "structural"}
-    config = job(tmp_path, task="link", data=data, baselines=True, train={"epochs": 1})
-    assert train(config, data=nx.star_graph(leaves)).metrics["baselines"]["Adamic-Adar"]
-    assert 0 < sum(sliced) < 3 * leaves
+def test_paths_are_counted_from_a_hub_and_never_through_it(monkeypatch):
+    star = nx.to_scipy_sparse_array(nx.star_graph(4000))
+    counter, asked = PathCounter(sp.csr_array(star)), []
+    grouped, leaves = counter.grouped, np.arange(1, 4001)
+    monkeypatch.setattr(counter, "grouped", lambda *ends: asked.extend(ends[0]) or grouped(*ends))
+    assert counter(leaves, np.zeros_like(leaves)).has_edge.all()
+    assert set(asked) == {0}
+    assert counter.share[0] == 0
 
 
 def test_many_classes_list_the_likeliest_few(tmp_path):

@@ -13,6 +13,7 @@ from safetensors import safe_open
 
 from pyg_gcn import train, tune
 from pyg_gcn.data.split import links
+from pyg_gcn.data.split.link_split import LinkSplit
 from pyg_gcn.training.score import results
 from tests.pipeline import job, people
 from tests.typed import growing
@@ -30,7 +31,7 @@ def guesses(monkeypatch):
 
     def spy(objective, estimates, split, rows):
         is_changed = np.zeros(len(rows), bool)
-        if isinstance(split, links.LinkSplit) and rows is split.test:
+        if isinstance(split, LinkSplit) and rows is split.test:
             is_changed = split.is_edge[rows]
         found.append(np.array(estimates[~is_changed]))
         return scores_of(objective, estimates, split, rows)

@@ -99,6 +99,8 @@ def _as_probability(mix: Mix, network: Scorer, val: Examples) -> Mix:
     terms = mix.scorer(network), Popularity(network.graph, of_target=0)
     x = torch.stack([term.of_pairs(pairs) for term in terms], dim=1)
     (scale, of_source), bias = solve.logistic(x, is_link, [1, 0])
+    if of_source < 0:  # Only the split makes it so: a source with fewer links left has lost more.
+        ((scale,), bias), of_source = solve.logistic(x[:, :1], is_link, [1]), 0
     scaled = [max(scale, 0.01) * weight for weight in _weights(mix)]
     return replace(_with_weights(mix, scaled), source_degree=of_source, bias=bias)
 

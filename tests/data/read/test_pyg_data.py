@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from torch_geometric.data import Batch, Data
 
 from pyg_gcn import InputError, from_networkx, inspect, train
+from pyg_gcn.training.score.metrics import plain_scores
 from tests.pipeline import job, noise, people_tables
 
 
@@ -72,7 +73,8 @@ def test_links_get_structural_features_from_training_edges_alone(tmp_path):
     converted = train(config, data=from_networkx(graph, features="structural"))
     assert converted.metrics["test"]["roc_auc"] == pytest.approx(0.5, abs=0.04)
     direct = train(config, ["data.features=structural"], data=graph, force=True)
-    assert converted.metrics["test"] == pytest.approx(direct.metrics["test"], abs=0.01)
+    scores = [plain_scores(run.metrics["test"]) for run in (converted, direct)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)
 
 
 @pytest.mark.parametrize("kind", [sp.csr_matrix, sp.coo_array, sp.lil_array, np.asarray])

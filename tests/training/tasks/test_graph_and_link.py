@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from pyg_gcn import InputError, NetworkXDataset, inspect, load, train
-from pyg_gcn.training.score import baselines, ranking
+from pyg_gcn.training.links import top as top_links
 from tests.pipeline import job, people, shapes
 
 
@@ -140,7 +140,7 @@ def link_run(request, tmp_path_factory, device):
 def test_links_are_learned_and_scored_again(link_run):
     graph, run = link_run
     assert (
-        min(run.metrics["test"]["roc_auc"], run.metrics["baselines"]["Adamic-Adar"]["roc_auc"])
+        min(run.metrics["test"]["roc_auc"], run.metrics["baselines"]["path counts"]["roc_auc"])
         > 0.9
     )
     assert load(run.path).evaluate(graph)["test"] == run.metrics["runs"][0]["test"]
@@ -163,7 +163,7 @@ def test_top_links_are_the_best_missing_pairs(link_run, monkeypatch, caplog):
     with pytest.raises(InputError, match="'nobody', which is not a node"):
         run.predict(pairs=[(5, "nobody")])
 
-    monkeypatch.setattr(ranking, "MAX_ALL_PAIRS_WORK", 0)
+    monkeypatch.setattr(top_links, "MAX_ALL_PAIRS_WORK", 0)
     nearby = run.predict(top=2)
     assert "nearby candidates" in caplog.text
     assert nearby["source"].value_counts().max() == 2
@@ -171,14 +171,6 @@ def test_top_links_are_the_best_missing_pairs(link_run, monkeypatch, caplog):
         nx.shortest_path_length(graph, a, b)
         for a, b in zip(nearby.source, nearby.target, strict=True)
     } == {2}
-
-
-def test_adamic_adar_matches_networkx():
-    graph, pairs = nx.karate_club_graph(), [(0, 33), (2, 5), (16, 26)]
-    found = baselines.adamic_adar(nx.to_scipy_sparse_array(graph, weight=None), np.array(pairs))[
-        :, 0
-    ]
-    assert found == pytest.approx([score for *_, score in nx.adamic_adar_index(graph, pairs)])
 
 
 def test_a_graph_without_structure_scores_one_half(tmp_path):

@@ -178,7 +178,7 @@ def test_links_between_two_types_are_scored_and_offered_between_them(tmp_path):
     data["types"] = {"item": data["types"]["item"]}
     data |= {"node_type": "item", "features": "identity"}
     run = train(job(tmp_path / "run", task="link", data=data, pictures=True, baselines=True))
-    assert list(run.metrics["baselines"]) == ["popularity"]
+    assert list(run.metrics["baselines"]) == ["popularity", "item kNN"]
     for table in (pd.read_csv(run.path / "predictions.csv"), top := run.predict(top=3)):
         assert set(zip(table["source_type"], table["target_type"], strict=True)) == {
             ("user", "item")

@@ -15,6 +15,7 @@ from pyg_gcn import train, tune
 from pyg_gcn.data.split import links
 from pyg_gcn.data.split.link_split import LinkSplit
 from pyg_gcn.training.score import results
+from tests.links import listens, reports
 from tests.pipeline import job, people
 from tests.typed import growing
 
@@ -187,3 +188,18 @@ def test_nor_does_it_on_real_graphs(tmp_path, real_data, name, columns, day):
     assert weights(first) == weights(second)
     assert first.metrics["val"] == second.metrics["val"]
     assert first.metrics["test"] != second.metrics["test"]
+
+
+@pytest.mark.parametrize("table", [listens(), reports()], ids=["two sides", "one side"])
+def test_the_users_own_test_links_choose_nothing(tmp_path, table):
+    table = table.assign(part=np.where(table.index % 5, "train", "test"))
+    changed, is_test, end = table.copy(), table.part == "test", table.columns[1]
+    changed.loc[is_test, end] = np.roll(table.loc[is_test, end], 9)
+    config = SEARCH | {"task": "link", "split": {"column": "part"}, "baselines": False}
+    first, second = (
+        train(config, {"out": str(tmp_path / name)}, data=rows)
+        for name, rows in (("first", table), ("second", changed))
+    )
+    assert weights(first) == weights(second)
+    assert first.metrics["val"] == second.metrics["val"]
+    assert_frame_equal(first.predict(table), second.predict(table), check_exact=True)

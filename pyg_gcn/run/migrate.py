@@ -115,5 +115,6 @@ def _split(task: str, ids: pd.Index, parts: Ints, edges: Ints) -> SavedSplit:
         return SavedSplit(IdHashes(hash_text(ids), hash_text(signatures)), parts)
     if task == "link":
         hashes = IdHashes.of(ids).of_pairs(edges)
-        return SavedSplit(IdHashes(hashes, hashes), np.full(len(hashes), Part.TRAIN, np.int8))
+        parts = np.full(len(hashes), Part.TRAIN, np.int8)
+        return SavedSplit(IdHashes(hashes, hashes), parts, has_one_stream=True)
     return SavedSplit(IdHashes.of(ids), parts)

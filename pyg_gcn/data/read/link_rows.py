@@ -8,9 +8,11 @@ from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.edge_tables import EdgeTable
+from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.link_space import Side
 from pyg_gcn.errors import InputError
 
+_MARK = "bipartite"  # As networkx calls it.
 _MIN_SIDE = 2  # A single star is no sign of two kinds of node.
 
 
@@ -22,10 +24,12 @@ def with_link_rows(
     if not is_served:
         _require(table.columns.answers, config.data.target, "data.target", dataset)
         _require(table.columns.parts, config.split.column, "split.column", dataset)
+    elif config.data.target and not table.columns.answers:
+        notes.append(f"there is no column {config.data.target[0]!r}, so every row is a link")
     if not table.joins_two_types:
         stated = config.data.two_sides
         if stated or (stated is None and not is_served and not config.data.between):
-            sides = _sides(table.rows.pairs, dataset, notes, is_required=bool(stated))
+            sides = _sides(table.rows, dataset, notes, is_required=bool(stated))
             dataset = replace(dataset, sides=sides)
     table, non_links = _apart_from_non_links(table, notes)
     return replace(dataset, edge_tables=(table, *context), non_links=non_links)
@@ -39,7 +43,25 @@ def _require(found: str | None, named: object, key: str, dataset: Dataset) -> No
         )
 
 
-def _sides(pairs: Ints, dataset: Dataset, notes: list[str], *, is_required: bool) -> Ints | None:
+def _from_source_to_target(rows: Edges, dataset: Dataset) -> Ints | None:
+    """An undirected graph lists its edges in no fixed direction, but may mark its nodes."""
+    if rows.directed:
+        return rows.pairs
+    name = dataset.nodes.columns.find(_MARK)
+    marks = dataset.nodes.columns.column(name).flags if name else None
+    if marks is None or (marks[rows.pairs].sum(axis=0) != 1).any():
+        return None
+    return np.where(marks[rows.pairs[0]] == 1, rows.pairs[::-1], rows.pairs)
+
+
+def _sides(rows: Edges, dataset: Dataset, notes: list[str], *, is_required: bool) -> Ints | None:
+    if (pairs := _from_source_to_target(rows, dataset)) is None:
+        if is_required:
+            raise InputError(
+                f"data.two_sides: {dataset.origin} is undirected. Give each node a {_MARK!r} "
+                "attribute, 0 at one end of each edge and 1 at the other, or give a table"
+            )
+        return None
     sides = np.zeros(dataset.num_nodes, np.int8)
     sides[pairs[0]] = Side.SOURCE
     on_both = pairs[1][sides[pairs[1]] == Side.SOURCE]

@@ -29,24 +29,41 @@ def _all_answers(dataset: Dataset) -> Answers:
     return Answers(yes, no[~contains(yes, no)])
 
 
-def _completed(dataset: Dataset, by_part: Sequence[Answers], random: Generator) -> LinkSplit:
-    """From keys. A held-out part without non-links of its own gets as many as it has links."""
-    (train, *held_out), space = by_part, dataset.link_space
-    wanted = [0 if len(part.no) else len(part.yes) for part in held_out]
-    taken = distinct(np.concatenate([dataset.joined_keys(), *(part.no for part in by_part)]))
-    drawn = space.sample(sum(wanted), taken, random)
-    if len(drawn) < min(2, sum(wanted)):
+def _drawn(dataset: Dataset, count: int, taken: Sequence[Ints], random: Generator) -> Ints:
+    drawn = dataset.link_space.sample(count, distinct(np.concatenate(taken)), random)
+    if len(drawn) < min(2, count):
         raise InputError(
             f"{dataset.origin}: nearly all its nodes are linked, so there are no missing links to "
             "tell apart"
         )
-    shares = np.split(drawn, [math.ceil(len(drawn) * wanted[0] / max(1, sum(wanted)))])
-    held_out = [
-        Answers(part.yes, np.append(part.no, share))
-        for part, share in zip(held_out, shares, strict=True)
+    return drawn
+
+
+def _completed(
+    dataset: Dataset, by_part: Sequence[Answers], random: Generator, *, is_given: bool = False
+) -> LinkSplit:
+    """From keys. A held-out part without non-links of its own gets as many as it has links."""
+    (train, val, test), joined = by_part, dataset.joined_keys()
+    for_val, for_test = (0 if len(part.no) else len(part.yes) for part in (val, test))
+    if is_given:  # The user's test rows must have no bearing on what validation holds.
+        known = [joined[~contains(test.yes, joined)], train.no, val.no]
+        val_no = _drawn(dataset, for_val, known, random)
+        test_no = _drawn(dataset, for_test, [*known, test.yes, val_no], random)
+    else:
+        drawn = _drawn(dataset, for_val + for_test, [joined, train.no, val.no, test.no], random)
+        count = math.ceil(len(drawn) * for_val / max(1, for_val + for_test))
+        val_no, test_no = np.split(drawn, [count])
+    parts = [
+        map(np.sort, train),
+        (val.yes, np.append(val.no, val_no)),
+        (test.yes, np.append(test.no, test_no)),
     ]
-    parts = [Answers(*map(np.sort, train)), *held_out]
-    return LinkSplit.of(dataset, [Answers(*map(space.pairs, part)) for part in parts])
+    return LinkSplit.of(dataset, [Answers(*map(dataset.link_space.pairs, part)) for part in parts])
+
+
+def for_non_links(random: Generator) -> Generator:
+    """A stream apart. Edges that a user drew with the same seed would otherwise come up again."""
+    return random.spawn(1)[0]
 
 
 def _dealt(answers: Answers, shares: tuple[float, float], random: Generator) -> list[Answers]:
@@ -85,7 +102,10 @@ def _with_validation(given: list[Answers], share: float | None, random: Generato
     return [train, val, test]
 
 
-def split_links(dataset: Dataset, config: Config, notes: list[str]) -> list[LinkSplit]:
+def split_links(
+    dataset: Dataset, config: Config, notes: list[str], *, has_one_stream: bool = False
+) -> list[LinkSplit]:
+    """``has_one_stream`` draws the non-links that a run of format 1 was scored on."""
     name, answers = dataset.edge_tables[0].columns.parts, _all_answers(dataset)
     given, splits = name and _by_column(dataset, name, notes), []
     for run in range(config.runs):
@@ -99,7 +119,8 @@ def split_links(dataset: Dataset, config: Config, notes: list[str]) -> list[Link
             raise InputError(
                 f"{dataset.origin} has {len(answers.yes)} edges, too few to hold some out"
             )
-        splits.append(_completed(dataset, by_part, random))
+        random = random if has_one_stream else for_non_links(random)
+        splits.append(_completed(dataset, by_part, random, is_given=bool(given)))
     return splits
 
 
@@ -121,4 +142,6 @@ def with_unlearned_tests(
         for keys, count in zip(answers, counts, strict=True)
     ]
     rest = Answers(*map(np.setdiff1d, answers, tested))
-    return _completed(dataset, [rest, Answers(_NONE, _NONE), Answers(*tested)], random)
+    return _completed(
+        dataset, [rest, Answers(_NONE, _NONE), Answers(*tested)], for_non_links(random)
+    )

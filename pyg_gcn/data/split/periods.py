@@ -9,7 +9,7 @@ import numpy as np
 from pyg_gcn.data.arrays import Bools, Ints
 from pyg_gcn.data.dataset import Dataset, Nodes
 from pyg_gcn.data.ids import id_order
-from pyg_gcn.data.split.timeline import Timeline
+from pyg_gcn.data.split.timeline import Timeline, own_times
 
 
 class View(NamedTuple):
@@ -60,7 +60,9 @@ class Periods:
         for table, times in zip(self.dataset.edge_tables, self.timeline.edges, strict=True):
             has_new_end = is_new[table.rows.pairs].any(axis=0)
             tables.append(table.take((times < start) | (has_new_end & (times < end))))
-        return replace(self.dataset, edge_tables=tuple(tables))
+        non_links = self.dataset.non_links
+        non_links = non_links and non_links.take(own_times(non_links).values < start)
+        return replace(self.dataset, edge_tables=tuple(tables), non_links=non_links)
 
 
 def _some_nodes(dataset: Dataset, is_kept: Bools) -> tuple[Dataset, Ints]:
@@ -85,4 +87,6 @@ def _view(dataset: Dataset, is_kept: Bools) -> View:
     places[rows] = np.arange(len(rows))
     tables = tuple(table.renumbered(places.astype(np.int32)) for table in dataset.edge_tables)
     sides = None if dataset.sides is None else dataset.sides[rows]
-    return View(replace(part, edge_tables=tables, sides=sides).with_merged_edges(), places)
+    non_links = dataset.non_links and dataset.non_links.renumbered(places.astype(np.int32))
+    part = replace(part, edge_tables=tables, sides=sides, non_links=non_links)
+    return View(part.with_merged_edges(), places)

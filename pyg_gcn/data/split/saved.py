@@ -14,6 +14,7 @@ class SavedSplit:
     hashes: IdHashes
     parts: Ints  # A `Part` for each hash.
     features: Hashes | None = None  # Of each one's own features, or 0.
+    has_one_stream: bool = False  # As `split_links` takes it.
 
     def parts_by_id(self, hashes: IdHashes) -> Ints:
         """Each id's part. A respelled id is the same one, unless its old spelling is there too."""

@@ -45,7 +45,7 @@ def _arrays(dataset: Dataset) -> Iterator[Array | None]:
     yield nodes.hashes.exact
     if edges.relations is not None:
         yield edges.relations.codes
-    for table in dataset.edge_tables:
+    for table in (*dataset.edge_tables, *filter(None, [dataset.non_links])):
         yield table.rows.pairs
         yield from _cells(table.columns.table)
     for columns in dataset.tables:

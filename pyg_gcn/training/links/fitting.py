@@ -19,6 +19,7 @@ from pyg_gcn.training.score.metrics import roc_auc
 
 log = logging.getLogger(__name__)
 
+_SEED = 0x6C696E6B  # Not one that a user's own random graph is likely to share.
 _MIN_VALIDATION_PAIRS = 20
 _PATH_PAIRS = 40_000
 _PATH_HIDDEN = 16
@@ -30,12 +31,12 @@ _FIRST_ORDER = 3.0  # The filter's only weight, until validation says otherwise.
 
 def _sample(examples: Examples, count: int) -> tuple[Ints, Tensor]:
     """Pairs, and whether each is a link."""
-    rows = np.random.default_rng(0).permutation(len(examples))[:count]
+    rows = np.random.default_rng(_SEED).permutation(len(examples))[:count]
     return examples.items[rows], torch.from_numpy(examples.y[rows, 0])
 
 
 def path_model(graph: LinkGraph, train: Examples, hidden: int = 0) -> PathModel:
-    examples = train.for_epoch(np.random.default_rng(0))
+    examples = train.for_epoch(np.random.default_rng(_SEED))
     return PathModel.fit(graph, *_sample(examples, _PATH_PAIRS), hidden)
 
 

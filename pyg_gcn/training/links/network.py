@@ -18,7 +18,7 @@ class NetworkScorer(Scorer):
         self.head, self.graph = network.head, graph
         self.vectors = self.head.decoder.prepared(network.backbone.infer(encoded)[1])
         self.of_targets = self.vectors[graph.space.targets]
-        self.cost = self.head.decoder.cost(self.vectors.size(1))
+        self.cost = self.head.cost
 
     @torch.no_grad()
     def against_all(self, sources: Ints) -> Tensor:

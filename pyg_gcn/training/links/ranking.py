@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.arrays import Bools, Floats, Ints
 from pyg_gcn.training.links.scorer import LinkGraph, Scorer
 from pyg_gcn.training.score.metrics import Scores
 
@@ -24,14 +24,22 @@ class Ranking:
     wanted: sp.csr_array
     skipped: sp.csr_array  # Other held-out links, which count neither as hits nor as misses.
     sources: Ints  # Those with a wanted link, in a random order.
+    absent: Ints  # The places of the targets that do not exist yet.
 
     @classmethod
-    def of(cls, graph: LinkGraph, wanted: Ints, skipped: Ints | None = None) -> Self:
+    def of(
+        cls,
+        graph: LinkGraph,
+        wanted: Ints,
+        skipped: Ints | None = None,
+        is_absent: Bools | None = None,
+    ) -> Self:
         """From pairs of shape ``[n, 2]``."""
         matrix = graph.among_targets(wanted.T)
         sources = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(matrix.indptr)))
         others = graph.among_targets((wanted[:0] if skipped is None else skipped).T)
-        return cls(graph, matrix, others, sources)
+        absent = np.flatnonzero([] if is_absent is None else is_absent[graph.space.targets])
+        return cls(graph, matrix, others, sources, absent)
 
     def sample(self, max_pairs: float) -> Ints:
         """As many sources as have about so many candidates in all."""
@@ -49,6 +57,7 @@ class Ranking:
     def _of_each(self, scorer: Scorer, sources: Ints) -> Floats:
         scores, wanted = scorer.of_unseen(sources), self.wanted[sources]
         scores[self.skipped[sources].nonzero()] = -torch.inf
+        scores[:, self.absent] = -torch.inf
         top = scores.topk(min(TOP, scores.size(1))).indices.numpy()
         rows, counts = np.arange(len(sources)).repeat(top.shape[1]), np.diff(wanted.indptr)
         hits = np.asarray(wanted[rows, top.ravel()]).reshape(top.shape)

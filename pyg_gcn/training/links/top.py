@@ -10,6 +10,7 @@ from torch import Tensor
 
 from pyg_gcn.data.arrays import Ints, runs_of_cost
 from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.edges import NO_EDGES
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.links.network import scorer_of
@@ -25,11 +26,19 @@ _CANDIDATES_PER_NEIGHBOUR = 50
 Found = Iterator[tuple[Ints, Tensor]]  # Pairs, and their outputs.
 
 
+def _declined(scorer: Scorer, dataset: Dataset) -> sp.csr_array:
+    """The user's own non-links, which have been seen too."""
+    rows = NO_EDGES if dataset.non_links is None else dataset.non_links.rows
+    return scorer.graph.among_targets(rows.pairs)
+
+
 def _among_all(scorer: Scorer, sources: Ints, dataset: Dataset, top: int) -> Found:
-    targets = dataset.link_space.targets
+    targets, declined = dataset.link_space.targets, _declined(scorer, dataset)
     for chunk in scorer.graph.chunks(len(sources)):
         rows = sources[chunk]
-        best, places = scorer.of_unseen(rows).topk(min(top, len(targets)))
+        scores = scorer.of_unseen(rows)
+        scores[declined[rows].nonzero()] = -torch.inf
+        best, places = scores.topk(min(top, len(targets)))
         is_missing = best.isfinite().view(-1)
         pairs = np.stack([rows.repeat(best.size(1)), targets[places.view(-1).numpy()]], axis=1)
         yield pairs[is_missing.numpy()], best.view(-1)[is_missing]
@@ -42,15 +51,16 @@ def _among_nearby(scorer: Scorer, sources: Ints, dataset: Dataset, top: int) -> 
     stride = np.ceil(degree / max(top, _CANDIDATES_PER_NEIGHBOUR)).astype(int)
     kept = (np.arange(links.nnz) - neighbours.indptr[links.row]) % stride[links.row] == 0
     offered = sp.csr_array((links.data[kept], (links.row[kept], links.col[kept])), links.shape)
+    seen = scorer.graph.links + _declined(scorer, dataset)
     costs = neighbours @ np.diff(offered.indptr).astype(np.float64)
     for run in runs_of_cost(costs[sources], _SCORES_PER_CHUNK):
         rows = sources[run]
         near = (neighbours[rows] @ offered + neighbours[rows])[:, space.targets]
-        near = (near - near.multiply(scorer.graph.links[rows])).tocoo()
+        near = (near - near.multiply(seen[rows])).tocoo()
         is_candidate = (rows[near.row] != space.targets[near.col]) & (near.data > 0)
         places = near.row[is_candidate]
         pairs = np.stack([rows[places], space.targets[near.col[is_candidate]]], axis=1)
-        scores = scorer.of_pairs(pairs)
+        scores = scorer.of_pairs(pairs) if len(pairs) else torch.empty(0)
         order = np.lexsort((-scores.numpy(), places))
         rank = np.arange(len(order)) - np.searchsorted(places[order], places[order])
         yield pairs[order[rank < top]], scores[order[rank < top]]

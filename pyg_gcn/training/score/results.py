@@ -58,12 +58,13 @@ def scores_of(objective: Objective, estimates: Floats, split: Split, rows: Ints)
 
 
 def _baseline_scores(
-    task: Task, guess: Floats | Scorer, objective: Objective, split: Split, visible: Dataset
+    task: Task, guess: Floats | Scorer, model: Model, split: Split, visible: Dataset
 ) -> Scores:
+    objective = model.objective
     if not isinstance(guess, Scorer):
         return scores_of(objective, guess, split, split.test)
     estimates = guess.of_pairs(split.examples[split.test]).numpy()[:, None]
-    rank = task.ranker(split, Part.TEST, View(visible))
+    rank = task.ranker(split, Part.TEST, View(visible), model)
     found = scores_of(objective, estimates, split, split.test)
     return _joined(objective, found, rank(guess) if rank else {})
 
@@ -82,7 +83,7 @@ def held_out_scores(
     for name, view in views.items():
         rows = split.rows_by_part[name]
         found[name] = scores_of(model.objective, estimates[rows], split, rows)
-        if len(rows) and (rank := task.ranker(split, Part[name.upper()], view)):
+        if len(rows) and (rank := task.ranker(split, Part[name.upper()], view, model)):
             ranked = rank(scorer_of(model, graph.moved_to(view.dataset)))
             found[name] = _joined(model.objective, found[name], ranked)
     return found
@@ -106,7 +107,7 @@ def score(job: Job, index: int, fitted: Fitted, split: Split, visible: Dataset) 
         question = Question(graph, split.examples[split.train], split.examples[split.test])
         guesses = task.baselines(encoded, trainer.config, trainer.seed, question)
         for name, guess in guesses.items():
-            baselines[name] = _baseline_scores(task, guess, model.objective, split, visible)
+            baselines[name] = _baseline_scores(task, guess, model, split, visible)
 
     vectors, outputs = infer_split(model, graph, split)
     objective = model.objective.calibrated(outputs[split.val], torch.from_numpy(encoded.val.y))

@@ -1,20 +1,21 @@
 """A score for each pair of nodes."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
-from numpy.random import Generator
 
-from pyg_gcn.config.schema import Config, ModelConfig
+from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Floats, Hashes, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoding import Encoding
 from pyg_gcn.data.encode.features import Features
+from pyg_gcn.data.encode.identity import IdentityEncoder
 from pyg_gcn.data.ids import IdHashes
-from pyg_gcn.data.link_space import LinkSpace, Side
+from pyg_gcn.data.link_space import Side
 from pyg_gcn.data.read.pairs import find_nodes, find_pairs
 from pyg_gcn.data.read.source import Shape
 from pyg_gcn.data.split import links
@@ -33,6 +34,7 @@ from pyg_gcn.training.fit.objectives.links import Links, Recommendations
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.trainer import Trainer
 from pyg_gcn.training.links import fitting
+from pyg_gcn.training.links.examples import TrainingPairs
 from pyg_gcn.training.links.filters import ItemNeighbours, affordable_order
 from pyg_gcn.training.links.network import NetworkScorer, scorer_of
 from pyg_gcn.training.links.paths import PathScorer
@@ -49,40 +51,42 @@ DEFAULT_TOP = 10
 # How many pairs a ranking may score. Past that it takes a sample of the sources.
 _PAIRS_FOR_TEST, _PAIRS_FOR_VALIDATION, _PAIRS_PER_EPOCH = 2e9, 1e8, 2e7
 _PAIRS_ON_ONE_SIDE = 4e6
-
-
-@dataclass(frozen=True, eq=False)
-class _TrainingPairs(Examples):
-    """Unless the user gave non-links, each epoch gets as many fresh ones as there are links."""
-
-    is_fixed = False
-    space: LinkSpace
-
-    @cached_property
-    def _keys(self) -> Ints:
-        return self.space.keys(self.items.T)
-
-    def for_model(self, options: ModelConfig) -> Examples:
-        is_link = self.y[:, 0] == 1
-        if options.decoder == "ranking":  # It draws its own rivals.
-            return Examples(self.items[is_link], self.y[is_link])
-        return self if is_link.all() else Examples(self.items, self.y)
-
-    def for_epoch(self, random: Generator) -> Examples:
-        if not self.y.all():
-            return self
-        absent = self.space.sample(len(self), self._keys, random)
-        pairs = self.space.pairs(np.append(self._keys, absent)).T
-        return Examples(pairs, np.append(self.y, np.zeros((len(absent), 1), np.float32), axis=0))
+_COMPARED_LINKS = 100_000
+_USUAL_COST = 128  # Multiplications per pair. A costlier decoder gets fewer pairs.
 
 
 def _recall(ranking: Ranking, network: Network, encoded: EncodedGraph) -> float:
     scorer = NetworkScorer(network, encoded, ranking.graph)
-    return ranking.scores(scorer, ranking.sample(_PAIRS_PER_EPOCH * 64 / scorer.cost))[RECALL]
+    sources = ranking.sample(_PAIRS_PER_EPOCH * min(1, _USUAL_COST / scorer.cost))
+    return ranking.scores(scorer, sources)[RECALL]
 
 
 def _hashes(dataset: Dataset, pairs: Ints) -> Hashes:
-    return dataset.nodes.hashes.of_pairs(pairs.T, are_ordered=dataset.link_space.is_directed)
+    space = dataset.link_space
+    are_ordered = space.is_directed or space.has_two_sides
+    return dataset.nodes.hashes.of_pairs(pairs.T, are_ordered=are_ordered)
+
+
+def _check_history(served: Served) -> None:
+    """Refuses two sides that have changed places, and new rows without the old ones."""
+    dataset, space = served.dataset, served.dataset.link_space
+    if served.is_own_data or not space.has_two_sides:
+        return
+    pairs = space.oriented(dataset.links.pairs[:, :: 1 + len(dataset.links) // _COMPARED_LINKS]).T
+    known, swapped = (
+        was_learned_from(served.saved_split.parts_by_exact(_hashes(dataset, own))).sum()
+        for own in (pairs, pairs[:, ::-1])
+    )
+    if swapped > known:
+        raise InputError(
+            f"{dataset.origin}: its sources are the targets that the model was trained on. Swap "
+            "the two columns, or name them in that order with data.endpoints"
+        )
+    if not known and any(isinstance(encoder, IdentityEncoder) for encoder in served.model.encoders):
+        raise InputError(
+            f"{dataset.origin} has none of the links that the model was trained on. Offers come "
+            "from everyone's links, so add the new rows to the old ones"
+        )
 
 
 def _pair_table(dataset: Dataset, pairs: Ints, estimates: Floats) -> pd.DataFrame:
@@ -124,18 +128,20 @@ class LinkTask(Task):
         known, space = view.dataset, view.dataset.link_space
         if config.model.decoder == "directed" and not (space.is_directed or space.has_two_sides):
             raise InputError("model.decoder=directed needs directed links. Set data.directed=true")
-        is_ranked = space.has_two_sides and split.is_edge[split.train].all()
+        has_non_links = not split.is_edge[split.train].all()
+        if known.non_links is not None and not has_non_links:  # The recipes go by this.
+            known = replace(known, non_links=None)
+        is_ranked = space.has_two_sides and not has_non_links
         objective = (Recommendations if is_ranked else Links)(split.labels.columns)
         pairs, y, judges = split.examples, objective.encode(split.labels), {}
-        if is_ranked:
-            ranking = Ranking.of(LinkGraph.of(known), view.of(split.links(split.val)))
-            judges[RECALL] = partial(_recall, ranking)
+        if is_ranked and len(wanted := split.links(split.val)):
+            judges[RECALL] = partial(_recall, Ranking.of(LinkGraph.of(known), view.of(wanted)))
         return Encoded(
             Encoding(known, np.arange(known.num_nodes), None, None),
             known,
             self.head,
             objective,
-            _TrainingPairs(view.of(pairs[split.train]), y[split.train], space),
+            TrainingPairs(view.of(pairs[split.train]), y[split.train], known),
             Examples(view.of(pairs[split.val]), y[split.val]),
             judges=judges,
         )
@@ -147,7 +153,11 @@ class LinkTask(Task):
         network = scorer_of(model, trainer.graph)
         if not network.graph.space.has_two_sides:
             return replace(model, mix=fitting.mix_with_paths(network, encoded.train, encoded.val))
-        fit = fitting.mix_to_rank if encoded.judges else fitting.mix_to_answer
+        fit = (
+            fitting.mix_to_rank
+            if isinstance(model.objective, Recommendations)
+            else fitting.mix_to_answer
+        )
         return replace(model, mix=fit(network, encoded.val))
 
     def baselines(
@@ -160,21 +170,27 @@ class LinkTask(Task):
         found: dict[str, Scorer] = {"popularity": Popularity(graph)}
         return found | ({"item kNN": ItemNeighbours(graph)} if affordable_order(graph) else {})
 
-    def ranker(self, split: Split, part: Part, view: View) -> Callable[[Scorer], Scores]:
+    def ranker(
+        self, split: Split, part: Part, view: View, model: Model
+    ) -> Callable[[Scorer], Scores]:
         assert isinstance(split, LinkSplit)
-        graph, is_test = LinkGraph.of(view.dataset), part == Part.TEST
-        skipped = view.of(split.links(split.val)) if is_test else None
-        ranking = Ranking.of(
-            graph, view.of(split.links(split.test if is_test else split.val)), skipped
-        )
-        limit = _PAIRS_FOR_TEST if is_test else _PAIRS_FOR_VALIDATION
+        graph, validated = LinkGraph.of(view.dataset), view.of(split.links(split.val))
+        if part == Part.VAL:
+            ranking, limit = Ranking.of(graph, validated), _PAIRS_FOR_VALIDATION
+        else:
+            periods = split.periods
+            is_absent = None if periods is None else periods.timeline.nodes >= periods.starts.test
+            ranking = Ranking.of(graph, split.links(split.test), validated, is_absent)
+            limit = _PAIRS_FOR_TEST
+        cost = sum(cast(PairHead, member.head).cost for member in model.members)
+        limit *= min(1, _USUAL_COST / cost)
         sources = ranking.sample(limit if graph.space.has_two_sides else _PAIRS_ON_ONE_SIDE)
         return partial(ranking.scores, sources=sources)
 
     def describe(self, split: Split, features: Features) -> list[str]:
         assert isinstance(split, LinkSplit)
         counts = (f"{len(split.links(rows)):,} {name}" for name, rows in split.rows_by_part.items())
-        return [f"links: {', '.join(counts)}. The split's other pairs are no links"]
+        return [f"links: {', '.join(counts)}. With non-links, which make up the rest:"]
 
     def table(
         self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
@@ -189,8 +205,13 @@ class LinkTask(Task):
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
         assert isinstance(split, LinkSplit)
         parts = split.parts
-        # Drawn non-links are not the user's, and may be links in the next graph.
-        is_kept = was_learned_from(parts) & (split.is_edge | (dataset.non_links is not None))
+        is_users = split.is_edge  # Drawn non-links may be links in the next graph.
+        if dataset.non_links is not None:
+            keys = dataset.link_space.keys
+            is_users = is_users | np.isin(
+                keys(split.examples.T), keys(dataset.non_links.rows.pairs)
+            )
+        is_kept = was_learned_from(parts) & is_users
         hashes = _hashes(dataset, split.examples[is_kept])
         return SavedSplit(IdHashes(hashes, hashes), parts[is_kept])
 
@@ -210,6 +231,7 @@ class LinkTask(Task):
 
     def predict(self, served: Served, request: Request) -> pd.DataFrame:
         model, dataset, (nodes, pairs, top) = served.model, served.dataset, request
+        _check_history(served)
         if pairs is not None:
             if top is not None or nodes is not None:
                 raise InputError("Give either pairs, or top and nodes")
@@ -232,7 +254,11 @@ class LinkTask(Task):
         def parts_of(pairs: Ints) -> Ints:
             return served.saved_split.parts_by_exact(_hashes(dataset, pairs))
 
-        (split,) = self.splits(dataset, config, [])
+        _check_history(served)
+        if served.saved_split.has_one_stream:
+            (split,) = links.split_links(dataset, config, [], has_one_stream=True)
+        else:
+            (split,) = self.splits(dataset, config, [])
         if not all_rows:
             is_learned = was_learned_from(parts_of(split.examples))
             split = links.with_unlearned_tests(split, is_learned, dataset, config.seed)

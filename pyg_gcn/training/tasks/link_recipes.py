@@ -30,10 +30,6 @@ _TWO_SIDES_WITH_FEATURES = {
 _TWO_SIDES = {"light": Candidate(_LIGHT, _TRAIN_LIGHT, ["identity"])}
 
 
-def _has_non_links(dataset: Dataset) -> bool:
-    return dataset.non_links is not None and len(dataset.non_links.rows) > 0
-
-
 def recipes_for(dataset: Dataset, *, has_features: bool) -> Mapping[str, Candidate]:
     general = _WITH_FEATURES if has_features else _WITHOUT_FEATURES
     if dataset.link_space.is_directed:
@@ -44,7 +40,7 @@ def recipes_for(dataset: Dataset, *, has_features: bool) -> Mapping[str, Candida
     if not dataset.link_space.has_two_sides:
         return general
     own = _TWO_SIDES_WITH_FEATURES if has_features else _TWO_SIDES
-    if _has_non_links(dataset):
+    if dataset.non_links is not None:
         light = own["light"]._replace(model=_LIGHT | {"decoder": "dot"}, train=_TRAIN_ON_ANSWERS)
         return {"light": light} | general
     return own
@@ -54,7 +50,7 @@ def space_for(dataset: Dataset) -> Space:
     space = dataset.link_space
     if not space.has_two_sides:
         return {"model.decoder": ["directed" if space.is_directed else "dot", "mlp"]}
-    decoders = ["dot", "mlp"] if _has_non_links(dataset) else ["ranking"]
+    decoders = ["dot", "mlp"] if dataset.non_links is not None else ["ranking"]
     return {
         "model.decoder": decoders,
         "model.light": [True, False],

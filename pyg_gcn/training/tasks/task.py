@@ -105,8 +105,13 @@ class Task(ABC):
         """With whatever is fitted after the network."""
         return model
 
-    def ranker(self, split: Split, part: Part, view: View) -> Callable[[Scorer], Scores] | None:
-        """For validation or test rows, the scores that take every candidate."""
+    def ranker(
+        self, split: Split, part: Part, view: View, model: Model
+    ) -> Callable[[Scorer], Scores] | None:
+        """For validation or test rows, the scores that take every candidate.
+
+        Any sample suits ``model``, and is the same for the baselines.
+        """
         return None
 
     @abstractmethod

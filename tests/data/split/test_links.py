@@ -1,5 +1,6 @@
 """Which pairs could be links, which rows are, and the user's own splits of them."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from pyg_gcn import InputError, inspect
 from pyg_gcn.data.link_space import LinkSpace
+from pyg_gcn.training.fit.fingerprint import fingerprint
 from tests.links import listens, pairs_of, reports
 from tests.prepared import Prepared, edges_of
 
@@ -125,3 +127,50 @@ def test_the_users_own_non_links_take_the_place_of_drawn_ones(split):
 def test_unusable_columns_are_named(key, message):
     with pytest.raises(InputError, match=message):
         inspect({"task": "link"}, [key], data=listens().assign(stars=lambda rows: rows.index % 5))
+
+
+def test_an_undirected_graph_has_sides_only_where_it_marks_them():
+    graph = nx.bipartite.random_graph(15, 15, 0.3, seed=0)
+    backwards = nx.Graph()
+    backwards.add_nodes_from(list(graph.nodes(data=True))[::-1])
+    backwards.add_edges_from(graph.edges)
+    for given_graph in (graph, backwards):
+        dataset = prepared(given_graph).dataset
+        assert set(dataset.nodes.keys[dataset.link_space.sources]) == set(range(15))
+    assert not prepared(nx.Graph(graph.edges)).dataset.link_space.has_two_sides
+
+
+def test_no_edge_is_drawn_as_a_non_link():
+    table = listens(30, 24, each=3).assign(part=np.resize(["train", "", "test", ""], 90))
+    found = prepared(table, "split.column=part")
+    epoch, ids = found.encoded().train.for_epoch(np.random.default_rng(0)), found.dataset.nodes.ids
+    drawn = {tuple(ids[pair]) for pair in epoch.items[epoch.y[:, 0] == 0]}
+    assert not drawn & set(pairs_of(table[table.part == ""]))
+
+
+def shown_again(days=800):
+    """The same few pairs, shown day after day."""
+    table = listens(60, 60, each=6).sample(days, replace=True, random_state=0, ignore_index=True)
+    return table.assign(day=table.index, liked=np.random.default_rng(0).random(days) < 0.3)
+
+
+def test_a_non_link_that_was_trained_on_is_not_scored_again():
+    found = prepared(shown_again(), "data.target=liked", "split.by=day", "split.test=0.3")
+    train, val, test = named(found, is_edge=False)
+    assert test
+    assert not train & (val | test)
+
+
+def test_non_links_of_the_test_period_choose_no_recipe():
+    table = shown_again().query("liked or day >= 600")
+    found = prepared(table, "data.target=liked", "split.by=day", "split.test_from=600")
+    assert found.encoded().dataset.non_links is None
+
+
+def test_other_non_links_make_another_job():
+    table = shown_again()
+    both = (
+        prepared(table, "data.target=liked"),
+        prepared(table.drop(table.liked.idxmin()), "data.target=liked"),
+    )
+    assert len({fingerprint(found.config, found.dataset, "train") for found in both}) == 2

@@ -71,6 +71,22 @@ def test_pairs_and_graphs_must_keep_to_the_two_sides(run):
         run.predict(pd.concat([listens(), pd.DataFrame({"who": ["u1"], "what": ["u2"]})]))
 
 
+def test_new_rows_alone_and_swapped_sides_are_refused(run):
+    with pytest.raises(InputError, match="add the new rows to the old ones"):
+        run.predict(pd.DataFrame({"who": "newcomer", "what": ["i2", "i8", "i14"]}))
+    for ask in (run.predict, run.evaluate):
+        with pytest.raises(InputError, match="its sources are the targets"):
+            ask(listens()[["what", "who"]].set_axis(["source", "target"], axis=1))
+
+
+def test_noise_drawn_with_the_jobs_own_seed_scores_one_half(tmp_path):
+    pairs = np.random.default_rng(0).integers(1000, size=(6000, 2))
+    config = job(tmp_path, task="link", baselines=True, train={"epochs": 1})
+    found = train(config, data=pd.DataFrame(pairs, columns=["source", "target"])).metrics
+    scores = [own["roc_auc"] for own in (found["test"], found["baselines"]["path counts"])]
+    assert scores == pytest.approx([0.5, 0.5], abs=0.04)
+
+
 def assert_the_module_agrees(run, pairs):
     data = run.to_data()
     places = {id_: place for place, id_ in enumerate(data.node_ids)}
@@ -143,7 +159,9 @@ def test_the_users_own_non_links_are_the_ones_told_apart(tmp_path):
     assert scored.tolist() == shown.set_index(["who", "what"]).liked[scored.index].tolist()
     assert load(tmp_path).evaluate(shown)["test"] == run.metrics["runs"][0]["test"]
     liked_only = shown[shown.liked == 1].drop(columns="liked")
-    assert_frame_equal(run.predict(liked_only, top=2), run.predict(top=2))
+    asked = pairs_of(shown[:30])
+    assert_frame_equal(run.predict(liked_only, pairs=asked), run.predict(pairs=asked))
+    assert not set(pairs_of(shown)) & set(pairs_of(run.predict(top=90)))
 
 
 def test_directed_links_are_told_from_their_reverses(tmp_path):
@@ -174,3 +192,26 @@ def test_path_counts_find_what_node_vectors_cannot(tmp_path):
 def test_with_little_or_no_validation(tmp_path, table, split):
     run = train(defaults(tmp_path, split=split, train={"epochs": 2}), data=table)
     assert np.isfinite(run.predict(top=1).score).all()
+
+
+def test_items_of_the_future_are_no_candidates_in_the_test(tmp_path, monkeypatch):
+    past = listens().sample(frac=1, random_state=0, ignore_index=True)
+    future = pd.DataFrame({"who": "u0", "what": [f"new{i}" for i in range(50)]})
+    table = pd.concat([past, future], ignore_index=True).assign(day=lambda rows: rows.index)
+
+    def newest_first(scorer, sources):
+        is_new = scorer.graph.in_degree[scorer.graph.space.targets] == 0
+        return torch.tensor(is_new).float().repeat(len(sources), 1)
+
+    monkeypatch.setattr(link.Popularity, "against_all", newest_first)
+    split = {"by": "day", "test_from": 1000}
+    run = train(defaults(tmp_path, split=split, train={"epochs": 1, "mix": False}), data=table)
+    assert run.metrics["baselines"]["popularity"]["recall@20"] > 0.1
+
+
+def test_validation_without_a_new_link(tmp_path):
+    table = listens().sample(frac=1, random_state=0, ignore_index=True)
+    table = table.assign(day=table.index, liked=(table.index < 900) | (table.index >= 1000))
+    split = {"by": "day", "val_from": 900, "test_from": 1000}
+    run = train(defaults(tmp_path, split=split, data={"target": "liked"}), data=table)
+    assert run.metrics["test"]["recall@20"] > 0.9

@@ -83,6 +83,7 @@ class PairHead(Head):
         super().__init__(options, width)
         self.is_ranking = options.decoder == "ranking"
         self.decoder = _DECODERS[options.decoder](options.hidden)
+        self.cost = self.decoder.cost(options.hidden)
 
     @classmethod
     def backbone_width(cls, options: ModelConfig, width: int) -> int:

@@ -20,6 +20,13 @@ data:
   feature_rows: null
   weight: auto
   directed: false
+  between: null
+  two_sides: null
+  relation: null
+  edge_features: null
+  relations: null
+  types: null
+  node_type: null
   endpoints: null
   layout: null
   delimiter: null
@@ -39,6 +46,9 @@ split:
   test: null
   folds: null
   scaffold: false
+  by: null
+  val_from: null
+  test_from: null
 model:
   hidden: 4
   layers: 2
@@ -48,8 +58,10 @@ model:
   residual: false
   norm: null
   head: false
+  light: false
   readout: sum
   decoder: dot
+  relations: separate
 train:
   epochs: 25
   lr: 0.01
@@ -61,4 +73,5 @@ train:
   device: auto
   batch_size: null
   neighbors: null
+  mix: null
   checkpoint_seconds: 30.0

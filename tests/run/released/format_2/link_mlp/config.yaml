@@ -14,14 +14,21 @@ data:
   resolution: 1.0
   features:
   - age
-  - structural
+  - city
   columns: null
   missing: null
   smiles: null
   scale: auto
   feature_rows: null
   weight: auto
-  directed: false
+  directed: true
+  between: null
+  two_sides: null
+  relation: null
+  edge_features: null
+  relations: null
+  types: null
+  node_type: null
   endpoints: null
   layout: null
   delimiter: null
@@ -41,8 +48,11 @@ split:
   test: null
   folds: null
   scaffold: false
+  by: null
+  val_from: null
+  test_from: null
 model:
-  hidden: 8
+  hidden: 4
   layers: 2
   dropout: 0.5
   input_dropout: 0.0
@@ -50,8 +60,10 @@ model:
   residual: false
   norm: null
   head: false
+  light: false
   readout: sum
   decoder: mlp
+  relations: separate
 train:
   epochs: 25
   lr: 0.01
@@ -63,4 +75,5 @@ train:
   device: auto
   batch_size: null
   neighbors: null
+  mix: null
   checkpoint_seconds: 30.0

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from pyg_gcn.errors import InputError
 from pyg_gcn.ops.backend import Array, kernels
 
 MAX_INNER_DEGREE = 1000  # Longer walks do not pass through hubs, which say little and cost much.
@@ -31,7 +32,10 @@ class PathCounter:
     def __init__(self, edges: sp.csr_array) -> None:
         self.kernel = kernels("paths")
         if self.kernel is None:
-            raise ImportError("Counting paths needs a working numba")
+            raise InputError(
+                "Counting paths needs a working numba. Mend it, or train with train.mix=false and "
+                "baselines=false"
+            )
         ones = edges.astype(bool).astype(np.int8)
         self.ways = sp.csr_array(self.kernel.OUT * ones + self.kernel.IN * ones.T)
         self.rowptr, self.col = (

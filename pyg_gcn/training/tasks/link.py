@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pyg_gcn.config.schema import Config
-from pyg_gcn.data.arrays import Floats, Hashes, Ints
+from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoding import Encoding
 from pyg_gcn.data.encode.features import Features
-from pyg_gcn.data.encode.identity import IdentityEncoder
-from pyg_gcn.data.ids import IdHashes
 from pyg_gcn.data.link_space import Side
 from pyg_gcn.data.read.pairs import find_nodes, find_pairs
 from pyg_gcn.data.read.source import Shape
@@ -44,14 +42,13 @@ from pyg_gcn.training.links.top import likeliest_missing
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.score.metrics import Scores
 from pyg_gcn.training.search.candidate import Candidate, Space
-from pyg_gcn.training.tasks import link_recipes
+from pyg_gcn.training.tasks import link_history, link_recipes
 from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
 
 DEFAULT_TOP = 10
 # How many pairs a ranking may score. Past that it takes a sample of the sources.
 _PAIRS_FOR_TEST, _PAIRS_FOR_VALIDATION, _PAIRS_PER_EPOCH = 2e9, 1e8, 2e7
 _PAIRS_ON_ONE_SIDE = 4e6
-_COMPARED_LINKS = 100_000
 _USUAL_COST = 128  # Multiplications per pair. A costlier decoder gets fewer pairs.
 
 
@@ -59,34 +56,6 @@ def _recall(ranking: Ranking, network: Network, encoded: EncodedGraph) -> float:
     scorer = NetworkScorer(network, encoded, ranking.graph)
     sources = ranking.sample(_PAIRS_PER_EPOCH * min(1, _USUAL_COST / scorer.cost))
     return ranking.scores(scorer, sources)[RECALL]
-
-
-def _hashes(dataset: Dataset, pairs: Ints) -> Hashes:
-    space = dataset.link_space
-    are_ordered = space.is_directed or space.has_two_sides
-    return dataset.nodes.hashes.of_pairs(pairs.T, are_ordered=are_ordered)
-
-
-def _check_history(served: Served) -> None:
-    """Refuses two sides that have changed places, and new rows without the old ones."""
-    dataset, space = served.dataset, served.dataset.link_space
-    if served.is_own_data or not space.has_two_sides:
-        return
-    pairs = space.oriented(dataset.links.pairs[:, :: 1 + len(dataset.links) // _COMPARED_LINKS]).T
-    known, swapped = (
-        was_learned_from(served.saved_split.parts_by_exact(_hashes(dataset, own))).sum()
-        for own in (pairs, pairs[:, ::-1])
-    )
-    if swapped > known:
-        raise InputError(
-            f"{dataset.origin}: its sources are the targets that the model was trained on. Swap "
-            "the two columns, or name them in that order with data.endpoints"
-        )
-    if not known and any(isinstance(encoder, IdentityEncoder) for encoder in served.model.encoders):
-        raise InputError(
-            f"{dataset.origin} has none of the links that the model was trained on. Offers come "
-            "from everyone's links, so add the new rows to the old ones"
-        )
 
 
 def _pair_table(dataset: Dataset, pairs: Ints, estimates: Floats) -> pd.DataFrame:
@@ -190,7 +159,7 @@ class LinkTask(Task):
     def describe(self, split: Split, features: Features) -> list[str]:
         assert isinstance(split, LinkSplit)
         counts = (f"{len(split.links(rows)):,} {name}" for name, rows in split.rows_by_part.items())
-        return [f"links: {', '.join(counts)}. With non-links, which make up the rest:"]
+        return [f"links: {', '.join(counts)} (the split also counts non-links)"]
 
     def table(
         self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
@@ -204,16 +173,7 @@ class LinkTask(Task):
 
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
         assert isinstance(split, LinkSplit)
-        parts = split.parts
-        is_users = split.is_edge  # Drawn non-links may be links in the next graph.
-        if dataset.non_links is not None:
-            keys = dataset.link_space.keys
-            is_users = is_users | np.isin(
-                keys(split.examples.T), keys(dataset.non_links.rows.pairs)
-            )
-        is_kept = was_learned_from(parts) & is_users
-        hashes = _hashes(dataset, split.examples[is_kept])
-        return SavedSplit(IdHashes(hashes, hashes), parts[is_kept])
+        return link_history.learned_pairs(dataset, split)
 
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
         words, score = np.array(["no link", "link"]), table["score"]
@@ -231,7 +191,7 @@ class LinkTask(Task):
 
     def predict(self, served: Served, request: Request) -> pd.DataFrame:
         model, dataset, (nodes, pairs, top) = served.model, served.dataset, request
-        _check_history(served)
+        link_history.check(served)
         if pairs is not None:
             if top is not None or nodes is not None:
                 raise InputError("Give either pairs, or top and nodes")
@@ -250,11 +210,8 @@ class LinkTask(Task):
 
     def split_to_score(self, served: Served, *, all_rows: bool) -> tuple[Split, Ints]:
         dataset, config = served.dataset, served.config.replace(runs=1)
-
-        def parts_of(pairs: Ints) -> Ints:
-            return served.saved_split.parts_by_exact(_hashes(dataset, pairs))
-
-        _check_history(served)
+        parts_of = partial(link_history.parts_of, served)
+        link_history.check(served)
         if served.saved_split.has_one_stream:
             (split,) = links.split_links(dataset, config, [], has_one_stream=True)
         else:

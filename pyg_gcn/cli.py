@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -58,6 +59,8 @@ def _checked(arguments: list[str] | None) -> tuple[str | None, list[str]]:
 def _load_torch() -> None:
     """Imports make a million objects that live to the end. Sweeping them takes a second."""
     gc.disable()
+    # PyG calls it as it is imported. No command does.
+    warnings.filterwarnings("ignore", "`torch.jit.script`", FutureWarning)
     import pyg_gcn.pipeline  # noqa: F401
 
     gc.freeze()
@@ -144,7 +147,9 @@ def predict(
 @app.command()
 def explain(
     run: RunPath,
-    node: Annotated[str, typer.Option(help="The node's id.")],
+    node: Annotated[
+        str, typer.Option("--node", "--graph", help="The id of the node, or of the whole graph.")
+    ],
     changes: Changes = None,
     output: Annotated[
         Path | None,
@@ -153,7 +158,7 @@ def explain(
     force: ForceOutput = False,
     allow_drift: AllowDrift = False,
 ) -> None:
-    """Show the neighbours and features behind one node's prediction."""
+    """Show the neighbours, atoms and features behind one prediction."""
     _load_torch()
     from pyg_gcn.run.output import write_explanation
 

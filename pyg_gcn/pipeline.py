@@ -28,7 +28,7 @@ from pyg_gcn.training.fit.trainer import Epoch
 from pyg_gcn.training.job import Job
 from pyg_gcn.training.score.results import score
 from pyg_gcn.training.search import default
-from pyg_gcn.training.search.chooser import Chooser, Search
+from pyg_gcn.training.search.chooser import Chooser, Search, without_stale_choices
 from pyg_gcn.training.search.recipes import first_choice
 from pyg_gcn.training.search.tuning import Tuner
 from pyg_gcn.training.tasks.registry import task_for
@@ -90,7 +90,7 @@ def inspect(config: ConfigLike = None, overrides: Overrides = (), *, data: objec
     config = as_read(config, inputs, dataset)
     splits = task.splits(dataset, config, notes)
     encoded = task.encode(splits[0].visible(dataset), config, splits[0])
-    config = first_choice(task, config, encoded.dataset)
+    config = first_choice(task, config, encoded)
     lines = summary(task, dataset, notes, splits, encoded, config, types_unused_columns=True)
     return "\n".join(lines)
 
@@ -110,7 +110,7 @@ def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
     task = task_for(config)
     with _workplace(config, inputs, call) as (group, folder):
         dataset, notes = read(config, inputs, task.shape)
-        config = as_read(config, inputs, dataset)
+        config = without_stale_choices(as_read(config, inputs, dataset))
         splits = task.splits(dataset, config, notes)
         describe = partial(summary, task, dataset, notes, splits)
 
@@ -125,7 +125,7 @@ def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
             visible = split.visible(dataset)
             encoded = task.encode(visible, config, split)
             if index == 0:
-                log.info("\n".join(describe(encoded, first_choice(task, config, encoded.dataset))))
+                log.info("\n".join(describe(encoded, first_choice(task, config, encoded))))
             fitted = job.fit(index, encoded, choose(index, split, encoded))
             if index == 0:
                 what_was_read = describe(encoded, fitted.trainer.config)

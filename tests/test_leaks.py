@@ -14,7 +14,7 @@ from safetensors import safe_open
 from pyg_gcn import train, tune
 from pyg_gcn.data.split import links
 from pyg_gcn.data.split.link_split import LinkSplit
-from pyg_gcn.training.score import results
+from pyg_gcn.training.score.held_out import Answers
 from tests.links import listens, reports
 from tests.pipeline import job, people
 from tests.typed import growing
@@ -28,29 +28,31 @@ each_search = pytest.mark.parametrize(
 @pytest.fixture
 def guesses(monkeypatch):
     """Every estimate that gets a score: the model's and the baselines'."""
-    found, scores_of = [], results.scores_of
+    found, answers_of = [], Answers.of
 
-    def spy(objective, estimates, split, rows):
+    def spy(objective, split, rows, estimates, ranked):
         is_changed = np.zeros(len(rows), bool)
         if isinstance(split, LinkSplit) and rows is split.test:
             is_changed = split.is_edge[rows]
         found.append(np.array(estimates[~is_changed]))
-        return scores_of(objective, estimates, split, rows)
+        return answers_of(objective, split, rows, estimates, ranked)
 
-    monkeypatch.setattr(results, "scores_of", spy)
+    monkeypatch.setattr(Answers, "of", spy)
     return found
 
 
-def temperature(run):
+def calibration(run):
     with safe_open(run.path / "model.safetensors", "pt") as file:
-        return json.loads(file.metadata()["pyg_gcn"])["objective"].get("temperature", 1)
+        objective = json.loads(file.metadata()["pyg_gcn"])["objective"]
+    fitted = ("temperature", "slopes", "shifts", "thresholds", "margins")
+    return {name: objective[name] for name in fitted if objective.get(name) not in (None, 1)}
 
 
 def assert_same_fit(first, second, guesses):
     assert first.config.model_dump(exclude={"out"}) == second.config.model_dump(exclude={"out"})
     assert first.metrics["runs"][0]["epoch"] == second.metrics["runs"][0]["epoch"]
     assert first.metrics["val"] == second.metrics["val"]
-    assert temperature(first) == temperature(second)
+    assert calibration(first) == calibration(second) != {}
     assert len(guesses) >= 6
     half = len(guesses) // 2
     for one, other in zip(guesses[:half], guesses[half:], strict=True):
@@ -95,7 +97,6 @@ def test_test_labels_choose_nothing(tmp_path, guesses, task, target, fit):
         for name, labels in (("first", rows), ("second", changed))
     )
     assert_same_fit(first, second, guesses)
-    assert (temperature(first) != 1) == (target != "salary")
     predictions = (run.predict().drop(columns="target") for run in (first, second))
     assert_frame_equal(*predictions, check_exact=True)
 
@@ -120,7 +121,6 @@ def test_held_out_edges_choose_nothing(tmp_path, monkeypatch, guesses, fit):
     second = fit(config, {"out": str(tmp_path / "second")}, data=other)
 
     assert_same_fit(first, second, guesses)
-    assert temperature(first) != 1
     assert_frame_equal(first.predict(graph), second.predict(graph), check_exact=True)
 
 
@@ -157,9 +157,9 @@ def test_nothing_in_the_test_period_changes_a_weight(tmp_path, task, by, keys):
         config, {"out": str(tmp_path / "second")}, data={"source": changed, "nodes": nodes}
     )
     assert weights(first) == weights(second)
-    assert (first.metrics["val"], temperature(first)) == (
+    assert (first.metrics["val"], calibration(first)) == (
         second.metrics["val"],
-        temperature(second),
+        calibration(second),
     )
     assert first.metrics["test"] != second.metrics["test"]
 

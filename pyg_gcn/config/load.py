@@ -111,6 +111,9 @@ def _anchored_data(keys: Any, folder: Path) -> Any:
     data = dict(keys)
     for key in data.keys() & {"root", "nodes", "graphs"}:
         data[key] = _absolute(data[key], folder)
+    if isinstance(model := data.get("text_model"), (str, os.PathLike)):
+        path = _absolute(model, folder)
+        data["text_model"] = path if Path(path).is_dir() else os.fspath(model)
     if "source" in data:
         source = data["source"]
         is_name = isinstance(source, str) and is_named_set(source)
@@ -193,8 +196,9 @@ def load_config(config: ConfigLike = None, overrides: Overrides = ()) -> Config:
 def to_yaml(config: Config) -> str:
     """Every key but `out`, so that training on the text repeats the run in a new folder."""
     tree = config.model_dump(exclude={"out"})
-    if not config.later_runs:
-        del tree["later_runs"], tree["later_runs_checksum"]
+    for key in ("averaged_with", "later_runs", "search_checksum"):
+        if not tree[key]:
+            del tree[key]
     source = config.data.source
     tree["data"]["root"] = str(Path(config.data.root).resolve())
     if not (source and is_named_set(source) and "/" in source):

@@ -16,6 +16,7 @@ from pydantic import (
 
 _SPELLING_KEYS = ("columns", "missing", "encoding", "comments", "decimal", "dayfirst")
 _NODE_KEYS = ("nodes", "id", "target", "target_type", "features", "feature_rows")
+_NOT_SEARCHED = {"device", "checkpoint_seconds", "threshold"}  # Of `train`.
 # The keys of `data` that each entry of `data.relations` and `data.types` may set for itself.
 TABLE_KEYS = {
     "relations": (
@@ -57,7 +58,7 @@ def _no_norm(value: Any) -> Any:
 def _text_encoding(name: str | None) -> str | None:
     try:
         "a".encode(name or "utf-8")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise ValueError(f"data.encoding: {name!r} is not one, as cp1252 or utf-16 are") from None
     return name
 
@@ -120,6 +121,8 @@ class DataConfig(Section):
     """The types of columns, where their cells would suggest another."""
     missing: Annotated[list[str] | None, BeforeValidator(_words)] = None
     """Cells that mean no value, besides #N/A, NULL and the like."""
+    text_model: str | None = None
+    """A sentence-transformers model for text columns, by its name or its folder."""
     smiles: str | None = None
     """The column of SMILES strings."""
     scale: Scale = "auto"
@@ -179,7 +182,7 @@ class DataConfig(Section):
         return self
 
     @field_serializer("relations", "types")
-    def _only_own_keys(self, tables: dict[str, "DataConfig"] | None) -> Any:
+    def _only_own_keys(self, tables: dict[str, DataConfig] | None) -> Any:
         """A default that was written out would hide what the table takes from `data`."""
         return tables and {name: own.model_dump(exclude_unset=True) for name, own in tables.items()}
 
@@ -187,12 +190,12 @@ class DataConfig(Section):
     def has_source(self) -> bool:
         return any(own.source for own in (self, *(self.relations or {}).values()))
 
-    def tables(self) -> list[tuple[str, str, "DataConfig"]]:
+    def tables(self) -> list[tuple[str, str, DataConfig]]:
         """The section, name and keys of each entry of `relations` and `types`."""
         sections = {section: getattr(self, section) or {} for section in TABLE_KEYS}
         return [(key, name, own) for key, named in sections.items() for name, own in named.items()]
 
-    def _with_own_keys(self, own: "DataConfig | None") -> Self:
+    def _with_own_keys(self, own: DataConfig | None) -> Self:
         changes = {key: getattr(own, key) for key in own.model_fields_set} if own else {}
         if self.columns and changes.get("columns"):
             changes["columns"] = self.columns | changes["columns"]
@@ -262,27 +265,31 @@ class ModelConfig(Section):
     """End in a separate linear layer, not in a convolution."""
     light: bool = False
     """For links: one linear map, then the mean over hops, with no other weights."""
-    readout: Annotated[Literal["sum", "mean", "max"], Folded] = "sum"
+    known_labels: bool = False
+    """For nodes: also read the labels that are known around a node."""
+    readout: Annotated[Literal["sum", "scaled_sum", "mean", "max"], Folded] = "sum"
     decoder: Annotated[Literal["dot", "mlp", "directed", "ranking"], Folded] = "dot"
     relations: Annotated[Literal["separate", "merged", "one_way"], Folded] = "separate"
     """Weights for each relation and direction, or one kind of edge that runs both ways or one."""
 
     @property
     def is_given(self) -> bool:
-        """Whether the user has set the model. `relations` alone only narrows the search."""
-        return bool(self.model_fields_set - {"relations"})
+        """Whether the user has set the model. These two keys only narrow the search."""
+        return bool(self.model_fields_set - {"relations", "known_labels"})
 
 
 class TrainConfig(Section):
     epochs: Count = 200
     lr: Annotated[float, Field(gt=0)] = 0.01
-    schedule: Annotated[Literal["constant", "cosine"], Folded] = "constant"
+    schedule: Annotated[Literal["constant", "cosine", "one_cycle"], Folded] = "constant"
     weight_decay: Annotated[float, Field(ge=0)] = 5e-4
     decay_layers: Annotated[Literal["all", "first"], Folded] = "all"
     patience: Count | None = 100
     """Epochs without a better validation score before stopping. null never stops early."""
     select: Annotated[Literal["auto", "loss", "accuracy", "roc_auc", "last"], Folded] = "auto"
     """What picks the best epoch."""
+    threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """For two classes or yes/no columns, the probability above which the answer is yes."""
     device: Annotated[str, Folded] = "auto"
     batch_size: Count | None = None
     neighbors: Fanouts = None
@@ -292,6 +299,13 @@ class TrainConfig(Section):
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 30.0
 
 
+class Partner(Section):
+    """A further network, on the same features."""
+
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+
+
 class Recipe(Section):
     """All that a search may choose."""
 
@@ -299,6 +313,16 @@ class Recipe(Section):
     scale: Scale = "auto"
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
+    averaged_with: list[Partner] = []
+
+    @property
+    def members(self) -> list[Recipe]:
+        """One for each network. They share the first one's features, and so its relations."""
+        others = []
+        for partner in self.averaged_with:
+            model = partner.model.replace(relations=self.model.relations)
+            others.append(self.replace(model=model, train=partner.train, averaged_with=[]))
+        return [self, *others]
 
 
 class Config(Section):
@@ -315,10 +339,12 @@ class Config(Section):
     split: SplitConfig = SplitConfig()
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
+    averaged_with: list[Partner] = []
+    """Written by a search: the networks whose outputs are averaged with the first one's."""
     later_runs: list[Recipe] = []
     """Written by a search whose later runs or folds chose differently from the first."""
-    later_runs_checksum: str | None = None
-    """Of the settings that ``later_runs`` were chosen for."""
+    search_checksum: str | None = None
+    """Of the settings that ``averaged_with`` and ``later_runs`` were chosen for."""
 
     @model_validator(mode="after")
     def _one_fanout_per_layer(self) -> Self:
@@ -334,7 +360,7 @@ class Config(Section):
         """Changes with any key that bears on what a search would choose."""
         settings = self.model_dump_json(
             include={"task", "seed", "data", "split", "model", "train"},
-            exclude={"data": {"root"}, "train": {"device", "checkpoint_seconds"}},
+            exclude={"data": {"root"}, "train": _NOT_SEARCHED},
             exclude_defaults=True,
         )
         return hashlib.sha256(settings.encode()).hexdigest()[:16]
@@ -342,13 +368,17 @@ class Config(Section):
     @property
     def recipe(self) -> Recipe:
         return Recipe(
-            features=self.data.features, scale=self.data.scale, model=self.model, train=self.train
+            features=self.data.features,
+            scale=self.data.scale,
+            model=self.model,
+            train=self.train,
+            averaged_with=self.averaged_with,
         )
 
-    def with_recipe(self, recipe: Recipe) -> "Config":
-        """Where training runs and how often it checkpoints stay as they are."""
+    def with_recipe(self, recipe: Recipe) -> Config:
+        """The device, the checkpoints and the threshold stay as they are."""
         data = self.data.replace(features=recipe.features, scale=recipe.scale)
-        train = recipe.train.replace(
-            device=self.train.device, checkpoint_seconds=self.train.checkpoint_seconds
+        train = recipe.train.replace(**self.train.model_dump(include=_NOT_SEARCHED))
+        return self.replace(
+            data=data, model=recipe.model, train=train, averaged_with=recipe.averaged_with
         )
-        return self.replace(data=data, model=recipe.model, train=train)

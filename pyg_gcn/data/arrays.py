@@ -1,18 +1,18 @@
 """Names for the kinds of array that the pipeline passes around."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
-Hashes: TypeAlias = NDArray[np.uint64]
-Array: TypeAlias = NDArray[Any]
-DenseOrSparse: TypeAlias = Array | sp.csr_array
+type Ints = NDArray[np.integer[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Bools = NDArray[np.bool_]
+type Hashes = NDArray[np.uint64]
+type Array = NDArray[Any]
+type DenseOrSparse = Array | sp.csr_array
 
 
 def object_array(values: Sequence[object]) -> NDArray[np.object_]:

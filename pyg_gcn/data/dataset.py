@@ -44,10 +44,10 @@ class FeatureMatrix:
     attributes: tuple[str, ...] = ()  # The node attributes that it was made from.
     structural_start: int | None = None  # Its first column that was made from the edges.
 
-    def take(self, nodes: Ints) -> "FeatureMatrix":
+    def take(self, nodes: Ints) -> FeatureMatrix:
         return replace(self, rows=np.append(self.rows, -1)[nodes])
 
-    def with_structure(self, structure: Floats) -> "FeatureMatrix":
+    def with_structure(self, structure: Floats) -> FeatureMatrix:
         """With its structural columns replaced by these, which have a row for each node."""
         assert self.structural_start is not None
         start, stop = self.structural_start, self.structural_start + structure.shape[1]
@@ -90,12 +90,12 @@ class Nodes(Entities):
     lasting_ids: pd.Index | None = None  # What a model knows them by, where `ids` are positions.
 
     @classmethod
-    def from_keys(cls, keys: Sequence[Hashable] | Array, origin: str) -> "Nodes":
+    def from_keys(cls, keys: Sequence[Hashable] | Array, origin: str) -> Nodes:
         kept = keys if isinstance(keys, np.ndarray) else object_array(keys)
         return cls(text_ids(kept, origin), Table.without_columns(len(kept), origin), kept)
 
     @classmethod
-    def of_types(cls, types: Mapping[str, "Dataset"], origin: str) -> "Nodes":
+    def of_types(cls, types: Mapping[str, Dataset], origin: str) -> Nodes:
         """One type after another. Their columns and features stay with the types."""
         parts = [own.nodes for own in types.values()]
         ids = parts[0].ids.append([part.ids for part in parts[1:]])
@@ -129,7 +129,7 @@ class Nodes(Entities):
         order = id_order(self.ids)
         return order if self.graph is None else order[np.argsort(self.graph[order], kind="stable")]
 
-    def take(self, rows: Ints) -> "Nodes":
+    def take(self, rows: Ints) -> Nodes:
         return Nodes(
             self.ids[rows],
             self.columns.take(rows),
@@ -171,7 +171,7 @@ class Dataset:
     weight_reading: Reading = Reading()  # noqa: RUF009
     end_columns_read: tuple[str, ...] = ()  # The names that an edge table gave its two ends.
     smiles: str | None = None  # For molecules, the graphs' column that spells them.
-    types: Mapping[str, "Dataset"] = field(default_factory=dict)
+    types: Mapping[str, Dataset] = field(default_factory=dict)
     edge_tables: tuple[EdgeTable, ...] = ()  # Kept where they say more than `edges` does.
     sides: Ints | None = None  # For links between two sides of one type, each node's `Side`.
     non_links: EdgeTable | None = None  # The rows of the first edge table that say no.
@@ -186,7 +186,7 @@ class Dataset:
         return int((~self.edges.is_loop).sum())
 
     @property
-    def labelled_type(self) -> "Dataset":
+    def labelled_type(self) -> Dataset:
         return next(iter(self.types.values()), self)
 
     @property
@@ -283,23 +283,23 @@ class Dataset:
                 "Name them with data.weight, or set data.weight=null to count each edge as 1"
             )
 
-    def with_nodes(self, **changes: object) -> "Dataset":
+    def with_nodes(self, **changes: object) -> Dataset:
         return replace(self, nodes=replace(self.nodes, **changes))  # type: ignore[arg-type]
 
-    def with_tables(self, change: Callable[[Table], Table]) -> "Dataset":
+    def with_tables(self, change: Callable[[Table], Table]) -> Dataset:
         """With the columns of the nodes, and of any graphs, changed alike."""
         graphs = self.graphs
         if graphs is not None:
             graphs = replace(graphs, columns=change(graphs.columns))
         return replace(self, graphs=graphs).with_nodes(columns=change(self.nodes.columns))
 
-    def with_labels(self, labels: LabelColumns) -> "Dataset":
+    def with_labels(self, labels: LabelColumns) -> Dataset:
         return replace(self, labels=labels)
 
-    def offering(self, *features: FeatureEntry) -> "Dataset":
+    def offering(self, *features: FeatureEntry) -> Dataset:
         return replace(self, offered_features=(*self.offered_features, *features))
 
-    def without_pairs(self, pairs: Ints) -> "Dataset":
+    def without_pairs(self, pairs: Ints) -> Dataset:
         """Without the rows of these links, nor any context between their ends."""
 
         def without(table: EdgeTable, keys: Callable[[Ints], Ints]) -> EdgeTable:
@@ -311,19 +311,19 @@ class Dataset:
         non_links = self.non_links and without(self.non_links, own)
         return replace(self, edge_tables=tables, non_links=non_links).with_merged_edges()
 
-    def with_merged_edges(self) -> "Dataset":
+    def with_merged_edges(self) -> Dataset:
         """After a change to its edge tables."""
         edges = merged_edges(self.edge_tables, self.num_nodes)
         return replace(self, edges=edges).with_fresh_structure()
 
-    def with_fresh_structure(self) -> "Dataset":
+    def with_fresh_structure(self) -> Dataset:
         """Features that the source made from its edges are made again, from the present ones."""
         matrix = self.nodes.matrix
         if matrix is None or matrix.structural_start is None:
             return self
         return self.with_nodes(matrix=matrix.with_structure(self.structure))
 
-    def reordered(self, order: Ints) -> "Dataset":
+    def reordered(self, order: Ints) -> Dataset:
         """With node ``order[i]`` in place ``i``."""
         if np.array_equal(order, np.arange(self.num_nodes)):
             return self

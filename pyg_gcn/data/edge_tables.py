@@ -37,11 +37,11 @@ class EdgeTable:
     def joins_two_types(self) -> bool:
         return self.between[0] != self.between[1]
 
-    def take(self, is_kept: Bools) -> "EdgeTable":
+    def take(self, is_kept: Bools) -> EdgeTable:
         columns = replace(self.columns, table=self.columns.table.part(np.flatnonzero(is_kept)))
         return replace(self, rows=self.rows.take(is_kept), columns=columns)
 
-    def renumbered(self, places: Ints) -> "EdgeTable":
+    def renumbered(self, places: Ints) -> EdgeTable:
         """With node ``i`` as ``places[i]``, and without the rows of nodes whose place is -1."""
         pairs = places[self.rows.pairs]
         return replace(self, rows=replace(self.rows, pairs=pairs)).take(pairs.min(axis=0) >= 0)

@@ -28,7 +28,7 @@ class Edges:
     def is_loop(self) -> Bools:
         return self.pairs[0] == self.pairs[1]
 
-    def take(self, rows: Ints | Bools) -> "Edges":
+    def take(self, rows: Ints | Bools) -> Edges:
         return Edges(
             self.pairs[:, rows],
             None if self.weight is None else self.weight[rows],
@@ -37,7 +37,7 @@ class Edges:
             None if self.columns is None else self.columns.take(np.arange(len(self))[rows]),
         )
 
-    def both_ways(self) -> "Edges":
+    def both_ways(self) -> Edges:
         """With each undirected edge in both directions, as PyG holds it."""
         if self.directed:
             return self
@@ -46,7 +46,7 @@ class Edges:
         both = concatenate([self, replace(mirrored, pairs=mirrored.pairs[::-1])])
         return replace(both, directed=True)
 
-    def merged(self, num_nodes: int, *, directed: bool) -> "Edges":
+    def merged(self, num_nodes: int, *, directed: bool) -> Edges:
         """Sorted by their ends, without columns, and with each relation's repeats made one edge.
 
         An undirected source gives both directions to a directed job.
@@ -67,16 +67,16 @@ class Edges:
         relations = pd.Categorical.from_codes(codes, dtype=relations.dtype)
         return replace(concatenate(parts), relations=relations).in_order()
 
-    def as_one_kind(self, num_nodes: int, *, directed: bool) -> "Edges":
+    def as_one_kind(self, num_nodes: int, *, directed: bool) -> Edges:
         """Merged edges without their relations."""
         if self.relations is None and directed == self.directed:
             return self
         return replace(self, relations=None).merged(num_nodes, directed=directed)
 
-    def in_order(self) -> "Edges":
+    def in_order(self) -> Edges:
         return self.take(np.lexsort(self.pairs[::-1]))
 
-    def _merged_as_one_relation(self, num_nodes: int, *, directed: bool) -> "Edges":
+    def _merged_as_one_relation(self, num_nodes: int, *, directed: bool) -> Edges:
         """Sums repeats within a direction, then takes the larger. Unweighted ones count once."""
         pairs, weight = self.pairs, self.weight
         if directed or weight is not None:

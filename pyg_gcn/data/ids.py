@@ -71,7 +71,7 @@ class IdHashes:
     loose: Hashes  # The same for all spellings of an id, such as 7, 07 and 7.0, or Ann and ann.
 
     @classmethod
-    def of(cls, ids: pd.Index) -> "IdHashes":
+    def of(cls, ids: pd.Index) -> IdHashes:
         exact = hash_text(ids)
         loose = exact.copy()
         # Most ids are in their plainest spelling already.
@@ -80,7 +80,7 @@ class IdHashes:
         return cls(exact, loose)
 
     @classmethod
-    def from_rows(cls, rows: Hashes) -> "IdHashes":
+    def from_rows(cls, rows: Hashes) -> IdHashes:
         return cls(rows[0], rows[-1])
 
     def as_rows(self) -> Hashes:
@@ -92,7 +92,7 @@ class IdHashes:
     def __len__(self) -> int:
         return len(self.exact)
 
-    def positions_of(self, other: "IdHashes") -> Ints:
+    def positions_of(self, other: IdHashes) -> Ints:
         """Each of the other ids' position here, or -1. A respelled id keeps its position."""
         if np.array_equal(self.exact, other.exact):
             return np.arange(len(self))

@@ -35,7 +35,7 @@ class Labels(ABC):
 
     @classmethod
     @abstractmethod
-    def read(cls, columns: Sequence[Column], notes: list[str]) -> "Labels": ...
+    def read(cls, columns: Sequence[Column], notes: list[str]) -> Labels: ...
 
     @abstractmethod
     def describe(self) -> str: ...
@@ -89,7 +89,7 @@ class YesNoLabels(Labels):
     kind = "flags"
 
     @classmethod
-    def read(cls, columns: Sequence[Column], notes: list[str]) -> "YesNoLabels":
+    def read(cls, columns: Sequence[Column], notes: list[str]) -> YesNoLabels:
         if len(columns) == 1 and columns[0].type == ColumnType.TAGS:
             return TagLabels.of(columns[0])
         values = np.stack([column.required_flags() for column in columns], axis=1)

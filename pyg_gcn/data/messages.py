@@ -20,7 +20,7 @@ class Channel(NamedTuple):
     is_reversed: bool  # Whether they run against a directed edge.
 
     @property
-    def key(self) -> "Channel":
+    def key(self) -> Channel:
         """The same in any letter case."""
         return self._replace(relation=self.relation.lower())
 

@@ -1,4 +1,4 @@
-"""What we ask of RDKit: parsing, atoms' features and scaffolds."""
+"""What we ask of RDKit: parsing, features, scaffolds and positions."""
 
 import contextlib
 import io
@@ -6,6 +6,9 @@ from collections.abc import Hashable, Iterable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from pyg_gcn.data.arrays import Floats
 from pyg_gcn.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,6 +31,13 @@ ATOM_FEATURES = [
     "refractivity share",
     "polar surface share",
 ]
+# The quick ones. All of RDKit's would take longer than training does.
+_DESCRIPTORS = """
+    MolWt MolLogP MolMR TPSA LabuteASA FractionCSP3 HallKierAlpha Kappa1 Kappa2 Kappa3 Chi0v Chi1v
+    NumHDonors NumHAcceptors NHOHCount NOCount NumHeteroatoms NumRotatableBonds RingCount
+    NumAromaticRings NumAliphaticRings NumSaturatedRings NumAromaticHeterocycles
+"""
+_FINGERPRINT_SIZE = 1024
 
 
 @contextlib.contextmanager
@@ -42,7 +52,7 @@ def _quiet_rdkit() -> Iterator[ModuleType]:
         yield Chem
 
 
-def parse(texts: Iterable[str]) -> list["Mol | None"]:
+def parse(texts: Iterable[str]) -> list[Mol | None]:
     with _quiet_rdkit() as chem:
         return [chem.MolFromSmiles(text) if text else None for text in texts]
 
@@ -60,7 +70,7 @@ def read_sdf(content: bytes) -> list[dict[Hashable, object]]:
     return records
 
 
-def atom_features(molecule: "Mol") -> list[list[float]]:
+def atom_features(molecule: Mol) -> list[list[float]]:
     from rdkit.Chem import rdMolDescriptors
 
     # Wildman and Crippen's and Ertl's atom types, which tabulate the atom's surroundings.
@@ -90,3 +100,27 @@ def scaffolds(texts: Iterable[str]) -> list[str]:
     from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
     return [MurckoScaffoldSmiles(mol=molecule) if molecule else "" for molecule in molecules]
+
+
+def descriptions(texts: Iterable[str]) -> Floats:
+    """For each SMILES string, which must parse, its descriptors and its Morgan counts."""
+    with _quiet_rdkit():
+        from rdkit.Chem import Descriptors, rdFingerprintGenerator, rdMolDescriptors
+
+        functions = [getattr(Descriptors, name) for name in _DESCRIPTORS.split()]
+        functions += [rdMolDescriptors.SlogP_VSA_, rdMolDescriptors.SMR_VSA_]
+        morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=_FINGERPRINT_SIZE)
+        functions.append(morgan.GetCountFingerprintAsNumPy)
+        rows = [np.hstack([f(molecule) for f in functions]) for molecule in parse(texts)]
+    return np.nan_to_num(np.array(rows, np.float32))
+
+
+def drawing(text: str) -> tuple[list[str], Floats]:
+    """Each atom's element, and its place in a structural formula."""
+    (molecule,) = parse([text])
+    from rdkit.Chem import rdDepictor
+
+    assert molecule is not None
+    rdDepictor.Compute2DCoords(molecule)
+    symbols = [atom.GetSymbol() for atom in molecule.GetAtoms()]
+    return symbols, molecule.GetConformer().GetPositions()[:, :2]

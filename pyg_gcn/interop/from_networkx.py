@@ -124,7 +124,7 @@ def _feature_block(name: Hashable, nodes: NodeAttributes, edges: Edges) -> Tenso
 def _as_numbers(value: object) -> Floats | None:
     try:
         numbers = np.asarray(value, np.float64).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return numbers if (np.abs(numbers) <= np.finfo(np.float32).max).all() else None
 

@@ -12,7 +12,7 @@ class TupleId(tuple[Any, ...]):
 
     _fields = ()
 
-    def __new__(cls, *items: Any) -> "TupleId":
+    def __new__(cls, *items: Any) -> TupleId:
         return super().__new__(cls, (cls(*item) if type(item) is tuple else item for item in items))
 
     def __getnewargs__(self) -> tuple[Any, ...]:

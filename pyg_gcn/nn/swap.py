@@ -1,7 +1,7 @@
 """Moves an existing model onto the fast layer."""
 
 import warnings
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch_geometric.nn
@@ -14,8 +14,6 @@ from pyg_gcn.nn.cached_graph import note_graph
 from pyg_gcn.nn.graph_input import to_edges
 from pyg_gcn.nn.our_operators import use_our_operators
 from pyg_gcn.ops import AS_IT_IS, Adjacency
-
-Model = TypeVar("Model", bound=torch.nn.Module)
 
 
 class GCNConv(gcn_conv.GCNConv, torch_geometric.nn.GCNConv):
@@ -31,7 +29,7 @@ class GCN(gcn.GCN, torch_geometric.nn.GCN):
     """A fused model: all of its code is ours, but it still is an instance of PyG's class."""
 
 
-def accelerate(model: Model, *, fuse: bool = False) -> Model:
+def accelerate[Model: torch.nn.Module](model: Model, *, fuse: bool = False) -> Model:
     """Makes each layer of ``model`` that sums or averages its neighbours one sparse product.
 
     Works in place, and returns the model. Outputs, gradients, parameters, state dicts and hooks

@@ -83,7 +83,7 @@ class Adjacency:
         *,
         symmetric: bool = False,
         keep_edges: bool = False,
-    ) -> "Adjacency":
+    ) -> Adjacency:
         """Checks, normalises and sorts a list of (source, target) pairs.
 
         ``dtype`` is that of the features, by default torch's default type. ``symmetric`` promises
@@ -102,7 +102,7 @@ class Adjacency:
         return cls(pattern, value, symmetric=symmetric, edge_ids=edge_ids)
 
     @classmethod
-    def from_scipy(cls, matrix: sp.csr_array | sp.csr_matrix) -> "Adjacency":
+    def from_scipy(cls, matrix: sp.csr_array | sp.csr_matrix) -> Adjacency:
         """A SciPy CSR matrix as it is, checked. Values other than float64 become float32."""
         if not (sp.issparse(matrix) and matrix.format == "csr" and matrix.ndim == 2):
             raise ValueError(f"Expected a 2-D SciPy CSR matrix, found {type(matrix).__name__}")
@@ -113,7 +113,7 @@ class Adjacency:
         return cls(pattern, from_array(matrix.data, dtype))
 
     @classmethod
-    def from_sparse(cls, matrix: Tensor, rule: Normalization, dtype: torch.dtype) -> "Adjacency":
+    def from_sparse(cls, matrix: Tensor, rule: Normalization, dtype: torch.dtype) -> Adjacency:
         """Normalises a torch sparse matrix of any layout, whose rows are the targets."""
         edge_index, weight = sparse_to_edges(matrix)
         rows, cols = matrix.shape
@@ -127,17 +127,17 @@ class Adjacency:
     def nnz(self) -> int:
         return self.value.numel()
 
-    def with_value(self, value: Tensor) -> "Adjacency":
+    def with_value(self, value: Tensor) -> Adjacency:
         """The same pattern with other values."""
         return self.with_pattern(self.pattern, value, self.targets)
 
-    def with_pattern(self, pattern: Pattern, value: Tensor, targets: Tensor | None) -> "Adjacency":
+    def with_pattern(self, pattern: Pattern, value: Tensor, targets: Tensor | None) -> Adjacency:
         """The same entries in the same order, in other columns."""
         return Adjacency(
             pattern, value, targets=targets, edge_ids=self.edge_ids, relations=self.relations
         )
 
-    def t(self, *, keep_edges: bool = True) -> "Adjacency":
+    def t(self, *, keep_edges: bool = True) -> Adjacency:
         """The transpose. Without ``keep_edges``, its ``edge_ids`` are not to be relied on."""
         # In a symmetric matrix the mirrored entry has the same value, but is another edge.
         needs_edges = keep_edges and self.edge_ids is not None
@@ -157,13 +157,13 @@ class Adjacency:
             self._transposed = self._of_entries(pattern, order, symmetric=self.symmetric)
         return self._transposed
 
-    def select_rows(self, rows: Tensor) -> "Adjacency":
+    def select_rows(self, rows: Tensor) -> Adjacency:
         """The given rows, with all columns."""
         rows = self.pattern.checked_rows(rows)
         pattern, entries = self.pattern.select_rows(rows)
         return self._of_entries(pattern, entries, targets=self._own_columns(rows))
 
-    def sample_rows(self, rows: Tensor, fanout: int, random: np.random.Generator) -> "Adjacency":
+    def sample_rows(self, rows: Tensor, fanout: int, random: np.random.Generator) -> Adjacency:
         """The given rows, each with its self loop, if any, and at most ``fanout`` neighbours.
 
         The neighbours' values are scaled up, which leaves each row's sum unbiased.
@@ -177,7 +177,7 @@ class Adjacency:
         sample = self._of_entries(pattern, entries, targets=targets)
         return sample.with_value(sample.value * scale.to(sample.value.dtype))
 
-    def diagonal_blocks(self, starts: Array, stops: Array) -> tuple["Adjacency", Array]:
+    def diagonal_blocks(self, starts: Array, stops: Array) -> tuple[Adjacency, Array]:
         """The blocks ``[start:stop, start:stop]`` along one diagonal, and each row's node.
 
         Where the matrix holds many graphs one after another, this is a batch of them.
@@ -200,7 +200,7 @@ class Adjacency:
         *,
         symmetric: bool = False,
         targets: Tensor | None = None,
-    ) -> "Adjacency":
+    ) -> Adjacency:
         return Adjacency(
             pattern,
             self.value.index_select(0, entries),
@@ -216,7 +216,7 @@ class Adjacency:
             return self.targets.index_select(0, rows)
         return rows if self.shape[0] == self.shape[1] else None
 
-    def to(self, device: torch.device | str) -> "Adjacency":
+    def to(self, device: torch.device | str) -> Adjacency:
         value = self.value.to(device)
         if value is self.value:
             return self
@@ -227,7 +227,7 @@ class Adjacency:
         moved = {name: extra.to(device) for name, extra in extras.items() if extra is not None}
         return Adjacency(pattern, value, symmetric=self.symmetric, **moved)
 
-    def for_features(self, dtype: torch.dtype) -> "Adjacency":
+    def for_features(self, dtype: torch.dtype) -> Adjacency:
         """With values of the type in which features of ``dtype`` are summed."""
         value = self.value.to(compute_dtype(dtype))
         return self if value is self.value else self.with_value(value)

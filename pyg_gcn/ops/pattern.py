@@ -49,7 +49,7 @@ class Pattern:
         self._transposed: tuple[Pattern, Tensor] | None = None
 
     @classmethod
-    def from_coo(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> tuple["Pattern", Tensor]:
+    def from_coo(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> tuple[Pattern, Tensor]:
         """The pattern, and for each of its entries the position in ``row`` that it came from."""
         dtype = index_dtype(*shape, row.numel())
         row, col = row.to(dtype).contiguous(), col.to(dtype).contiguous()
@@ -63,7 +63,7 @@ class Pattern:
         return cls(rowptr, col, shape[1]), order
 
     @classmethod
-    def from_csr(cls, rowptr: Array, col: Array, shape: tuple[int, int]) -> "Pattern":
+    def from_csr(cls, rowptr: Array, col: Array, shape: tuple[int, int]) -> Pattern:
         """Checks arrays from outside, which SciPy does not do in full, and shares their memory."""
         if not all(array.ndim == 1 and array.dtype.kind in "iu" for array in (rowptr, col)):
             raise ValueError("The sparse matrix is damaged: its indices are not integer vectors")
@@ -106,14 +106,14 @@ class Pattern:
         """The row of each entry."""
         return torch.repeat_interleave(self.rowptr.diff(), output_size=self.col.numel())
 
-    def transposed(self) -> tuple["Pattern", Tensor]:
+    def transposed(self) -> tuple[Pattern, Tensor]:
         """The transpose, and the order in which it holds this pattern's entries."""
         if self._transposed is None:
             with torch.inference_mode(False):
                 self._transposed = self._transpose()
         return self._transposed
 
-    def _transpose(self) -> tuple["Pattern", Tensor]:
+    def _transpose(self) -> tuple[Pattern, Tensor]:
         if not self.col.is_cpu:
             return Pattern.from_coo(self.col, self.row(), self.shape[::-1])
         col = as_array(self.col)
@@ -121,7 +121,7 @@ class Pattern:
         colptr, row, order = _by_column(as_array(self.rowptr), col, entries, self.shape[1])
         return Pattern(colptr, row, self.shape[0]), order
 
-    def select_rows(self, rows: Tensor) -> tuple["Pattern", Tensor]:
+    def select_rows(self, rows: Tensor) -> tuple[Pattern, Tensor]:
         """The pattern of the given rows alone, and the positions of their entries."""
         starts = self.rowptr[rows]
         counts = self.rowptr[rows + 1] - starts
@@ -130,6 +130,6 @@ class Pattern:
         entries += torch.arange(len(entries), dtype=entries.dtype, device=entries.device)
         return self.of_entries(rowptr, entries), entries
 
-    def of_entries(self, rowptr: Tensor, entries: Tensor) -> "Pattern":
+    def of_entries(self, rowptr: Tensor, entries: Tensor) -> Pattern:
         """Some of this pattern's entries, in rows of their own."""
         return Pattern(rowptr, self.col.index_select(0, entries).to(rowptr.dtype), self.shape[1])

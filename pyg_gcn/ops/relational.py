@@ -6,7 +6,7 @@ way memory follows the nodes, however many relations and edges there are.
 """
 
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -24,8 +24,6 @@ OWN_NODE = 0  # The relation of a node with itself. Those of edges follow it.
 _MAX_MAPS_PER_ROW = 8
 _SUMS_PER_NODE = 3
 _MIN_SUMS_PER_GROUP = 1 << 16
-
-Prepared = TypeVar("Prepared")
 
 
 def _degrees(nodes: Tensor, relations: Tensor, weight: Tensor) -> Tensor:
@@ -87,7 +85,9 @@ class _Group(NamedTuple):
 _prepared: WeakKeyDictionary[Adjacency, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
-def _once(prepare: Callable[..., Prepared], block: Adjacency, *settings: Hashable) -> Prepared:
+def _once[Prepared](
+    prepare: Callable[..., Prepared], block: Adjacency, *settings: Hashable
+) -> Prepared:
     """Every layer and epoch uses the same block. Values that need gradients are never kept."""
     known = {} if block.value.requires_grad else _prepared.setdefault(block, {})
     if (prepare, settings) not in known:
@@ -132,7 +132,7 @@ def _in_groups(block: Adjacency) -> list[_Group]:
 
 def _convolve_group(group: _Group, x: Tensor, *weights: Tensor) -> Tensor:
     sums = spmm(group.sums, x).split(group.sizes)
-    return spmm(group.owners, torch.cat(list(map(linear, sums, weights))))
+    return spmm(group.owners, torch.cat(list(map(linear, sums, weights, strict=True))))
 
 
 def _num_relations(block: Adjacency) -> int:

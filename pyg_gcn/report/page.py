@@ -32,7 +32,7 @@ def _confident_mistakes(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _largest_errors(rows: pd.DataFrame) -> pd.DataFrame:
     errors = (rows["prediction"] - rows["target"]).abs()
-    return rows.loc[errors.nlargest(_MISTAKES).index].drop(columns="confidence")
+    return rows.loc[errors.nlargest(_MISTAKES).index]
 
 
 # Each task names one of the first, and each objective one of the second.

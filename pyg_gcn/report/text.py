@@ -1,6 +1,6 @@
 """The lines that the commands print, and the report repeats."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from pyg_gcn.data.encode.relations import channels_of
 from pyg_gcn.data.split.split import Split
 from pyg_gcn.errors import InputError, listing
 from pyg_gcn.training.fit.encoded import Encoded
+from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.score.metrics import Scores, plain_scores
 from pyg_gcn.training.tasks.task import Task
 
@@ -86,12 +87,10 @@ def _unused_lines(encoded: Encoded, config: Config, *, with_types: bool) -> list
     ]
 
 
-def model_line(options: ModelConfig, encoders: Sequence[Encoder], *, is_custom: bool) -> str:
-    if is_custom:
-        return "model: your own"
+def _network(options: ModelConfig, encoders: Sequence[Encoder]) -> str:
     traits = [f"depth {options.layers}", f"width {options.hidden}"]
     if options.light:
-        return f"model: light, {', '.join(traits)}"
+        return f"light, {', '.join(traits)}"
     if channels := channels_of(encoders):
         traits.append(f"weights for {len(channels):,} relations and directions")
     elif options.residual:
@@ -100,7 +99,24 @@ def model_line(options: ModelConfig, encoders: Sequence[Encoder], *, is_custom: 
         traits.append(f"{options.norm} norm")
     if options.head:
         traits.append("linear head")
-    return f"model: {', '.join(traits)}, dropout {options.dropout}"
+    if options.known_labels:
+        traits.append("reads known labels")
+    return f"{', '.join(traits)}, dropout {options.dropout}"
+
+
+def model_lines(model: Model) -> list[str]:
+    """Its networks, and what calibration has found."""
+    networks = Counter(
+        "your own" if member.backbone.custom_layers else _network(member.options, model.encoders)
+        for member in model.members
+    )
+    if len(model.members) > 1:
+        lines = [f"model: the average of {len(model.members)} networks"]
+        lines += [f"  {count} of {network}" for network, count in networks.items()]
+    else:
+        mix = "" if model.mix is None else f"; mixed with {model.mix.describe()}"
+        lines = [f"model: {next(iter(networks))}{mix}"]
+    return lines + model.objective.describe()
 
 
 def score_lines(metrics: Scores) -> list[str]:

@@ -18,6 +18,7 @@ from pyg_gcn.data.split.saved import SavedSplit
 from pyg_gcn.errors import InputError
 from pyg_gcn.run.columns import SavedColumns
 from pyg_gcn.training import tensor_file
+from pyg_gcn.training.fit.known_labels import KnownLabels
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.objectives.registry import OBJECTIVES
 from pyg_gcn.training.links.mix import Mix
@@ -47,6 +48,7 @@ class SavedModel:
     split: SavedSplit
     files: list[str]  # The files of the run folder that belong to this run.
     mix: Mix | None = None
+    known: KnownLabels | None = None
 
     def to_bytes(self) -> bytes:
         tensors = {
@@ -65,6 +67,10 @@ class SavedModel:
             record, arrays = _encoder_state(encoder)
             encoders.append(record)
             tensors |= prefixed(f"encoders.{i}.", arrays)
+        known = None
+        if self.known is not None:
+            known, arrays = _state(self.known)
+            tensors |= prefixed("known.", arrays)
         description = {
             "format_version": FORMAT_VERSION,
             "config": self.config.model_dump(include={"task", "seed", "data", "split"}),
@@ -74,13 +80,14 @@ class SavedModel:
             "objective": {"kind": self.objective.kind, **asdict(self.objective)},
             "files": self.files,
             "mix": self.mix and asdict(self.mix),
+            "known": known,
         }
         return tensor_file.to_bytes(
             tensors, description | {"checksum": _checksum(tensors, description)}
         )
 
     @classmethod
-    def from_contents(cls, tensors: Tensors, description: Json) -> "SavedModel":
+    def from_contents(cls, tensors: Tensors, description: Json) -> SavedModel:
         description = dict(description)
         check_sum(description.pop("checksum"), _checksum(tensors, description))
         members = [
@@ -107,7 +114,11 @@ class SavedModel:
         else:
             columns = SavedColumns.unrecorded(encoders, objective.columns)
         mix = Mix.from_json(description["mix"]) if description.get("mix") else None
-        return cls(config, members, encoders, columns, objective, split, description["files"], mix)
+        known = None
+        if description.get("known"):
+            known = KnownLabels(**_fields(description["known"], tensors, "known."))
+        files = description["files"]
+        return cls(config, members, encoders, columns, objective, split, files, mix, known)
 
 
 def model_settings(config: Config) -> Config:
@@ -117,7 +128,9 @@ def model_settings(config: Config) -> Config:
 
 
 def _without_files(data: Json) -> Json:
-    kept = {key: value for key, value in data.items() if key not in (*FILE_KEYS, "root")}
+    kept = {
+        key: value for key, value in data.items() if key not in (*FILE_KEYS, "root", "text_model")
+    }
     if "features" in data:
         kept["features"] = without_files(data["features"])
     for section in TABLE_KEYS:
@@ -149,11 +162,16 @@ def _as_tensor(array: Array) -> torch.Tensor:
 
 
 def _encoder_state(encoder: Encoder) -> tuple[Json, Tensors]:
+    record, tensors = _state(encoder)
+    return {"kind": encoder.kind, **record}, tensors
+
+
+def _state(fitted: Encoder | KnownLabels) -> tuple[Json, Tensors]:
     """Arrays become tensors, because the description is limited to 100 MB."""
-    record: Json = {"kind": encoder.kind, "values": {}, "arrays": {}, "texts": {}}
+    record: Json = {"values": {}, "arrays": {}, "texts": {}}
     tensors: Tensors = {}
-    for field in fields(encoder):
-        value = getattr(encoder, field.name)
+    for field in fields(fitted):
+        value = getattr(fitted, field.name)
         if isinstance(value, Encoder):
             record.setdefault("encoders", {})[field.name], inner = _encoder_state(value)
             tensors |= prefixed(f"{field.name}.", inner)
@@ -170,6 +188,10 @@ def _encoder(record: Json, tensors: Tensors, prefix: str) -> Encoder:
     kind = registry.encoder_kinds().get(record["kind"])
     if kind is None:
         raise InputError(f"The model needs the encoder {record['kind']!r}, which is not installed")
+    return kind(**_fields(record, tensors, prefix))
+
+
+def _fields(record: Json, tensors: Tensors, prefix: str) -> Json:
     arrays = {
         name: tensors[prefix + name].numpy().view(dtype) for name, dtype in record["arrays"].items()
     }
@@ -178,4 +200,4 @@ def _encoder(record: Json, tensors: Tensors, prefix: str) -> Encoder:
         name: _encoder(own, tensors, f"{prefix}{name}.")
         for name, own in record.get("encoders", {}).items()
     }
-    return kind(**record["values"], **arrays, **texts, **inner)
+    return record["values"] | arrays | texts | inner

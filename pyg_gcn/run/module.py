@@ -35,6 +35,8 @@ class RunModule(torch.nn.Module):
         # Copied, so that training it further leaves the run as it is.
         self.members = torch.nn.ModuleList(copy.deepcopy(model.members))
         self.objective, self.mix = model.objective, model.mix
+        self.reads_labels = model.known is not None
+        self.num_features = sum(encoder.width for encoder in model.encoders)
 
     def forward(
         self,
@@ -57,6 +59,8 @@ class RunModule(torch.nn.Module):
         for name, value in given.items():
             if value is not None:
                 data[name] = value
+        if self.reads_labels:
+            data.x, data.label_summaries = _cut(data.x, self.num_features)
         outputs = []
         for member in cast(list[Network], self.members):
             h = member.backbone.on_data(data)
@@ -67,6 +71,13 @@ class RunModule(torch.nn.Module):
             graph = _link_graph(data, is_plain=self.mix.is_for_unordered_pairs)
             mean = self.mix.outputs(mean, graph, graph.space.oriented(pairs).T)
         return self.objective.activate(mean)
+
+
+def _cut(x: Tensor, width: int) -> tuple[Tensor, Tensor]:
+    """The features, and the summaries of known labels that follow them."""
+    if x.layout == torch.strided:
+        return x[:, :width], x[:, width:]
+    return x.narrow_copy(1, 0, width), x.narrow_copy(1, width, x.size(1) - width).to_dense()
 
 
 def _link_graph(data: Data, *, is_plain: bool) -> LinkGraph:
@@ -96,6 +107,9 @@ def as_data(task: Task, served: Served) -> Data:
     x = as_tensor(graph.features.rows())
     if not isinstance(x, Tensor):
         x = x.to_dense() if x.shape[0] * x.shape[1] <= MAX_DENSE_VALUES else x.to_sparse_coo()
+    if graph.known is not None:
+        summaries = graph.label_summaries()
+        x = torch.cat([x, summaries.to_sparse() if x.is_sparse else summaries], dim=1)
     data = Data(
         x, **served.model.members[0].backbone.edge_fields(graph), num_nodes=dataset.num_nodes
     )

@@ -13,7 +13,7 @@ from pyg_gcn.training.tensor_file import Json
 
 _PART_OF_THE_MODEL = {
     *("directed", "scale", "target_type", "columns", "communities", "resolution"),
-    *("between", "two_sides", "node_type", "edge_features"),
+    *("between", "two_sides", "node_type", "edge_features", "text_model"),
 }
 
 Replaced = set[tuple[str, ...]]  # Such as ("nodes",) or ("relations", "wrote").

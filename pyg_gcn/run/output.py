@@ -9,7 +9,7 @@ from pyg_gcn.config.load import Overrides
 from pyg_gcn.data.tables.write import check_format, write_table
 from pyg_gcn.errors import InputError
 from pyg_gcn.files import check_output, replacing
-from pyg_gcn.run.explain import Explanation
+from pyg_gcn.run.explain.explanation import Explanation
 from pyg_gcn.run.run import Run
 
 
@@ -38,7 +38,7 @@ def write_explanation(
     run: Run, node: str, path: Path | None, overrides: Overrides, *, force: bool, allow_drift: bool
 ) -> tuple[Explanation, Path]:
     """Without a ``path``, the picture gets a free name in the run folder."""
-    from pyg_gcn.report import explanation, style  # matplotlib takes a while to load.
+    from pyg_gcn.report import style  # matplotlib takes a while to load.
 
     path = path or _free_path(run.path, f"explain-{quote(node, safe='')[:100]}", force=force)
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -46,9 +46,7 @@ def write_explanation(
     check_output(path, run.input_paths(overrides), force=force)
     found = run.explain(node, overrides=overrides, allow_drift=allow_drift)
     with replacing(path) as temporary:
-        style.save(
-            explanation.draw(found.name, found.answer, found.named_edges, found.features), temporary
-        )
+        style.save(found.draw(), temporary)
     return found, path
 
 

@@ -15,7 +15,8 @@ from pyg_gcn.data.read.pairs import PairsLike
 from pyg_gcn.data.split.saved import was_learned_from
 from pyg_gcn.errors import InputError, reading
 from pyg_gcn.run import names
-from pyg_gcn.run.explain import Explanation, explain_node
+from pyg_gcn.run.explain.explanation import Explanation
+from pyg_gcn.run.explain.registry import EXPLAINERS
 from pyg_gcn.run.folder import RunFolder
 from pyg_gcn.run.module import RunModule, as_data
 from pyg_gcn.run.next_data import serving_config
@@ -23,13 +24,14 @@ from pyg_gcn.run.reading import read_model
 from pyg_gcn.run.saving import SavedRun
 from pyg_gcn.run.serving import Server, build_model
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
+from pyg_gcn.training.score.held_out import infer_split, model_answers
 from pyg_gcn.training.score.metrics import Scores
-from pyg_gcn.training.score.results import embedding_table, held_out_scores, infer_split
+from pyg_gcn.training.score.results import embedding_table
 from pyg_gcn.training.tasks.registry import task_for
 from pyg_gcn.training.tasks.task import Request, Served
 
 
-def load(path: str | os.PathLike[str], *, model: ModelFactory | None = None) -> "Run":
+def load(path: str | os.PathLike[str], *, model: ModelFactory | None = None) -> Run:
     """Opens a run folder. Nothing in it is executed.
 
     ``model`` is the factory that ``train`` was given, if any.
@@ -99,7 +101,7 @@ class Run:
 
         ``all_rows`` scores those too, for a new period or an unrelated graph with the same ids.
         """
-        served = self._serve(data, overrides, needs_labels=True, allow_drift=allow_drift)
+        served = self._read(data, overrides, needs_labels=True, allow_drift=allow_drift)
         split, parts = self._task.split_to_score(served, all_rows=all_rows)
         if not len(split.test):
             advice = "" if all_rows else ". To score those too, pass --all (all_rows=True)"
@@ -107,13 +109,14 @@ class Run:
                 f"{served.dataset.origin} has no labelled {self._task.example} that the model was "
                 f"not trained or selected on{advice}"
             )
-        model, objective = served.model, served.model.objective
+        model = self._task.informed(served, hidden=split.test).model
         graph = model.encode(split.visible(served.dataset))
-        estimates = objective.estimates(infer_split(model, graph, split).outputs)
+        estimates = model.objective.estimates(infer_split(model, graph, split).outputs)
         counts = {"scored": len(split.test), "left_out": len(split.train) + len(split.val)}
         if all_rows:
             counts["learned_from"] = int(was_learned_from(parts).sum())
-        scores = held_out_scores(self._task, model, graph, split, estimates)
+        found = model_answers(self._task, model, graph, split, estimates)
+        scores = {part: answers.scores() for part, answers in found.items()}
         return {"data": counts, "all_rows": all_rows, **scores}
 
     def embed(
@@ -132,10 +135,11 @@ class Run:
         *,
         allow_drift: bool = False,
     ) -> Explanation:
-        """The edges and features behind one node's prediction."""
-        if not self._task.can_explain:
+        """The edges and features behind a node's prediction, or the nodes behind a graph's."""
+        if self._task.explainer is None:
             raise InputError(f"explain does not serve task={self._task.name}")
-        return explain_node(self._serve(data, overrides, allow_drift=allow_drift), node)
+        served = self._serve(data, overrides, allow_drift=allow_drift)
+        return EXPLAINERS[self._task.explainer](served, node)
 
     def module(self) -> RunModule:
         """The model as a torch module, on the CPU and in evaluation mode."""
@@ -155,8 +159,12 @@ class Run:
         config = serving_config(self._server.run, as_changes(overrides), {})
         return [*input_paths(self.config.data, {}), *input_paths(config.data, {})]
 
-    def _serve(
-        self, data: object, overrides: Overrides, *, allow_drift: bool, needs_labels: bool = False
+    def _serve(self, data: object, overrides: Overrides, *, allow_drift: bool) -> Served:
+        served = self._read(data, overrides, needs_labels=False, allow_drift=allow_drift)
+        return self._task.informed(served)
+
+    def _read(
+        self, data: object, overrides: Overrides, *, needs_labels: bool, allow_drift: bool
     ) -> Served:
         if isinstance(data, Data) and data.get("encoded_for") == str(self.path):
             raise InputError(

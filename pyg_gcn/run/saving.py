@@ -43,7 +43,11 @@ def save(
     first, config = results[0], gather.resolved_config(results)
     assert first.first_run is not None
     model = _saved_model(job, config, dataset, first.first_run, list(folder.planned))
-    metrics = {"data": _counts(dataset, first.first_run), **gather.gathered_scores(results)}
+    scores = gather.gathered_scores(results)
+    evidence = [result.evidence for result in results if result.evidence is not None]
+    outcome = verdict(job.model_name, first.headline, scores, evidence)
+    metrics = {"data": _counts(dataset, first.first_run), "headline": first.headline.name}
+    metrics |= outcome.as_json() | scores
     table = gather.predictions(first.first_run.table, results)
     heading = "" if job.factory is None else _NEEDS_FACTORY
     with folder.replacing_run() as staged:
@@ -56,13 +60,11 @@ def save(
         if names.TRIALS in folder.planned:
             trials_table(job.checkpoints.load_trials(0)).to_csv(staged / names.TRIALS)
 
-    model_line = text.model_line(config.model, model.encoders, is_custom=job.factory is not None)
-    if model.mix is not None:
-        model_line += f"; mixed with {model.mix.describe()}"
-    outcome = verdict(job.model_name, first.headline, metrics["test"], metrics["baselines"])
-    log.info("\n".join([model_line, *text.score_lines(metrics)]))
-    if outcome.sentence:
-        log.log(logging.INFO if outcome.is_good else logging.WARNING, outcome.sentence)
+    model_lines = text.model_lines(first.first_run.model)
+    log.info("\n".join([*model_lines, *text.score_lines(metrics)]))
+    if sentences := " ".join([outcome.sentence, *outcome.cautions]).strip():
+        is_warning = not outcome.is_good and (config.baselines or outcome.sentence)
+        log.log(logging.WARNING if is_warning else logging.INFO, sentences)
     if config.pictures:
         findings = Findings(
             config=config,
@@ -75,7 +77,7 @@ def save(
             metrics=metrics,
             progress=[result.progress for result in results],
             criterion=first.criterion,
-            summary=[*summary, model_line],
+            summary=[*summary, *model_lines],
             verdict=outcome,
         )
         _draw(findings, folder)
@@ -88,7 +90,7 @@ def _saved_model(
     members = []
     for network in first_run.model.members:
         weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-        members.append(Member(config.model, weights, network.backbone.custom_layers))
+        members.append(Member(network.options, weights, network.backbone.custom_layers))
     return SavedModel(
         model_settings(config),
         members,
@@ -98,6 +100,7 @@ def _saved_model(
         job.task.saved_split(dataset, first_run.split, first_run.model),
         files,
         first_run.model.mix,
+        first_run.model.known,
     )
 
 

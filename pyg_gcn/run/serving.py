@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 def build_model(saved: SavedModel, factory: ModelFactory | None, device: torch.device) -> Model:
     members = [_network(saved, member, factory).to(device).eval() for member in saved.members]
-    return Model(saved.encoders, members, saved.objective, device, saved.mix)
+    return Model(saved.encoders, members, saved.objective, device, saved.mix, saved.known)
 
 
 def _network(saved: SavedModel, member: Member, factory: ModelFactory | None) -> Network:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pyg_gcn.config.schema import Config, Recipe
@@ -19,11 +19,12 @@ from pyg_gcn.training.tasks.task import Task
 log = logging.getLogger(__name__)
 
 _SEEDS_PER_JOB = 1_000_000
+_SEEDS_PER_MEMBER = 2**52  # Past every job's seeds.
 
 
 class Fitted(NamedTuple):
     model: Model
-    trainer: Trainer
+    trainer: Trainer  # The first member's.
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Job:
     def model_name(self) -> str:
         return "GCN" if self.factory is None else "model"
 
-    def trainer(self, index: int, encoded: Encoded, recipe: Recipe) -> Trainer:
+    def trainer(self, index: int, encoded: Encoded, recipe: Recipe, member: int = 0) -> Trainer:
         config = self.config.with_recipe(recipe)
         if self.group.size > 1 and encoded.head.batch_size(config.train) is None:
             raise InputError(
@@ -51,24 +52,34 @@ class Job:
         if self.factory is None:  # The estimate knows only our own layers.
             self.group.ask_leader(lambda: memory.check_fits(encoded, config))
         seed = config.seed * _SEEDS_PER_JOB + index  # Jobs with other seeds share no run.
+        seed += member * _SEEDS_PER_MEMBER
         return Trainer(encoded, config, seed, factory=self.factory, group=self.group)
 
     def fit(self, index: int, encoded: Encoded, recipe: Recipe) -> Fitted:
-        """Trains in full, from the checkpoint if there is one."""
-        trainer = self.trainer(index, encoded, recipe)
-        if stored := self.group.ask_leader(lambda: self.checkpoints.load(index)):
+        """Trains each member in full."""
+        model, trainer = self._fit_member(index, encoded, recipe, 0)
+        for member in range(1, len(recipe.members)):
+            other = self._fit_member(index, encoded, recipe, member).model
+            members = [*model.members, *other.members]
+            model = replace(model, members=members, known=model.known or other.known)
+        return Fitted(model, trainer)
+
+    def _fit_member(self, index: int, encoded: Encoded, recipe: Recipe, member: int) -> Fitted:
+        """From the checkpoint, if there is one."""
+        trainer = self.trainer(index, encoded, recipe.members[member], member)
+        title = f"run {index + 1}" + (f", network {member + 1}" if member else "")
+        if stored := self.group.ask_leader(lambda: self.checkpoints.load(index, member)):
             if stored.custom_layers != trainer.network.backbone.custom_layers:
                 raise InputError(
                     "The unfinished run was started with another model. Pass the same model=, or "
                     "force=True without resume"
                 )
             trainer.restore(stored.tensors, stored.progress)
-            log.info("resuming run %d after epoch %d", index + 1, stored.progress.num_epochs)
+            log.info("resuming %s after epoch %d", title, stored.progress.num_epochs)
 
         def after_epoch(trainer: Trainer) -> None:
-            self.checkpoints.save_if_due(index, trainer)
-            if self.on_epoch is not None:
+            self.checkpoints.save_if_due(index, member, recipe, trainer)
+            if self.on_epoch is not None and member == 0:
                 self.on_epoch(trainer.progress.row(index + 1, trainer.progress.num_epochs))
 
-        model = trainer.fit(f"run {index + 1}", after_epoch if self.group.is_leader else None)
-        return Fitted(model, trainer)
+        return Fitted(trainer.fit(title, after_epoch if self.group.is_leader else None), trainer)

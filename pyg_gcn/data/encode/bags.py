@@ -1,6 +1,5 @@
-"""Columns whose cells each hold several terms: tags, or the words of a text."""
+"""Columns whose cells each hold several tags."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,22 +17,34 @@ from pyg_gcn.data.tables.column import Column
 MAX_TERMS = 10_000
 
 
-@dataclass(frozen=True, eq=False)
-class BagEncoder(ColumnEncoder):
-    """An output for each term. One that training never saw sets nothing."""
+def common_terms(terms: pd.Series, cells: Ints) -> list[str]:
+    """``terms`` has a row for each term, under its cell's position. A cell counts each once."""
+    per_cell = terms[terms.index.isin(cells)].rename("term").reset_index().drop_duplicates()
+    return kept_values(per_cell["term"], MAX_TERMS)
 
+
+def term_counts(terms: pd.Series, known: list[str] | pd.Index, num_cells: int) -> sp.csr_array:
+    """A row for each cell, and a column for each known term."""
+    codes = pd.Index(known, dtype=TEXT).get_indexer(terms)
+    places = terms.index.to_numpy(np.int64)[codes >= 0], codes[codes >= 0]
+    return sp.csr_array((np.ones(len(places[0]), np.float32), places), (num_cells, len(known)))
+
+
+def survey_of_terms(terms: pd.Series, encoded: sp.csr_array) -> Survey:
+    is_missing = ~np.isin(np.arange(encoded.shape[0]), terms.index)
+    return Survey(is_missing, ~is_missing & (np.diff(encoded.indptr) == 0))
+
+
+@dataclass(frozen=True, eq=False)
+class TagsEncoder(ColumnEncoder):
+    """An output for each tag. One that training never saw sets nothing."""
+
+    kind = "tags"
     values: list[str]
 
     @classmethod
-    @abstractmethod
-    def terms(cls, column: Column) -> pd.Series:
-        """A row for each term, under its cell's position."""
-
-    @classmethod
     def fit(cls, column: Column, train: Ints) -> Self:
-        terms = cls.terms(column)
-        per_cell = terms[terms.index.isin(train)].rename("term").reset_index().drop_duplicates()
-        return cls(column.name, kept_values(per_cell["term"], MAX_TERMS))
+        return cls(column.name, common_terms(folded(column.tags), train))
 
     @property
     def width(self) -> int:
@@ -42,42 +53,8 @@ class BagEncoder(ColumnEncoder):
     def names(self, dataset: Dataset) -> list[str]:
         return [f"{self.column} has {value}" for value in self.values]
 
-    def _marks(self, column: Column) -> sp.csr_array:
-        terms = self.terms(column)
-        codes = pd.Index(self.values, dtype=TEXT).get_indexer(terms)
-        places = terms.index.to_numpy()[codes >= 0], codes[codes >= 0]
-        ones = np.ones(len(places[0]), np.float32)
-        marks = sp.csr_array((ones, places), (len(column.cells), self.width))
-        marks.data[:] = 1
-        return marks
-
     def encode(self, column: Column) -> sp.csr_array:
-        return self._marks(column)
+        return term_counts(folded(column.tags), self.values, len(column.cells)).sign()
 
     def survey(self, column: Column) -> Survey:
-        is_missing = ~np.isin(np.arange(len(column.cells)), self.terms(column).index)
-        return Survey(is_missing, ~is_missing & (np.diff(self._marks(column).indptr) == 0))
-
-
-class TagsEncoder(BagEncoder):
-    kind = "tags"
-
-    @classmethod
-    def terms(cls, column: Column) -> pd.Series:
-        return folded(column.tags)
-
-
-class TextEncoder(BagEncoder):
-    """Each row has length 1, so that a long text does not outweigh a short one."""
-
-    kind = "text"
-
-    @classmethod
-    def terms(cls, column: Column) -> pd.Series:
-        return column.words
-
-    def encode(self, column: Column) -> sp.csr_array:
-        marks = self._marks(column)
-        counts = np.diff(marks.indptr)
-        marks.data /= np.sqrt(np.repeat(counts, counts))
-        return marks
+        return survey_of_terms(column.tags, self.encode(column))

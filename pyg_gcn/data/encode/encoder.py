@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from pyg_gcn.data.arrays import Array, Bools, DenseOrSparse, Floats, Ints, is_flag_or_gap
@@ -37,7 +38,7 @@ class Survey(NamedTuple):
     is_respelled: bool = False  # Whether known values have come back as other ones.
 
     @classmethod
-    def of_amounts(cls, amounts: Floats, *, has_unit: bool) -> "Survey":
+    def of_amounts(cls, amounts: Floats, *, has_unit: bool) -> Survey:
         return cls(np.isnan(amounts), np.zeros(len(amounts), bool), amounts, has_unit)
 
 
@@ -69,11 +70,15 @@ class Encoder(ABC):
 
     @abstractmethod
     def names(self, dataset: Dataset) -> Sequence[str]:
-        """A name for each output."""
+        """A name for each output. Those that spell one thing together share it."""
 
     @abstractmethod
     def bind(self, dataset: Dataset) -> Rows:
         """Does once all that encoding this dataset's nodes has in common."""
+
+    def named(self, dataset: Dataset, nodes: Ints, importance: Floats) -> pd.Series:
+        """The outputs' importance at these nodes, under names that mean something to a reader."""
+        return pd.Series(importance, self.names(dataset))
 
     def readings(self, dataset: Dataset) -> dict[str, Reading]:
         """By column, what a saved model must remember to read it again."""

@@ -16,9 +16,11 @@ from pyg_gcn.data.encode.identity import IdentityEncoder
 from pyg_gcn.data.encode.matrix import MatrixEncoder
 from pyg_gcn.data.encode.node_encoding import NodeEncoding
 from pyg_gcn.data.encode.relations import RelationEncoder
+from pyg_gcn.data.encode.sentences import SentenceEncoder
 from pyg_gcn.data.encode.types import OneTypeEncoder, TypeEncoder
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.data.tables.table import Table
+from pyg_gcn.errors import InputError
 
 
 def _given_entries(dataset: Dataset, names: list[str] | None) -> list[FeatureEntry]:
@@ -70,14 +72,14 @@ class Encoding:
     """
 
     def __init__(
-        self, dataset: Dataset, train: Ints, labels: Labels | None, split_column: str | None
+        self, dataset: Dataset, train: Ints, labels: Labels | None, config: Config
     ) -> None:
         self.dataset, self.train = dataset, train
-        self._shared = NodeEncoding(dataset, train, labels, split_column)
+        self._shared = NodeEncoding(dataset, train, labels, config)
         self._by_type = {
-            name: NodeEncoding(own, train, labels, split_column)
+            name: NodeEncoding(own, train, labels, config)
             if own is dataset.labelled_type and labels is not None
-            else NodeEncoding(own, np.arange(own.num_nodes), None, None)
+            else NodeEncoding(own, np.arange(own.num_nodes), None, config)
             for name, own in dataset.types.items()
         }
         self._latest: tuple[Hashable, Features] | None = None
@@ -95,8 +97,17 @@ class Encoding:
             self._latest = None
             encoders = self._shared.encoders(key[0], options.scale) + self._of_types(options)
             encoders += self._of_edges + (self._of_relations if is_relational else [])
+            self._check_text_model(options, encoders)
             self._latest = key, Features(encoders, self.dataset)
         return self._latest[1]
+
+    def _check_text_model(self, options: DataConfig, encoders: Sequence[Encoder]) -> None:
+        inner = [e.encoder if isinstance(e, OneTypeEncoder) else e for e in encoders]
+        if options.text_model and not any(isinstance(e, SentenceEncoder) for e in inner):
+            raise InputError(
+                "data.text_model is set, but no feature is text. Name a column in data.features, "
+                "and its type as in 'data.columns={bio: text}'"
+            )
 
     def _of_types(self, options: DataConfig) -> list[Encoder]:
         if not self.dataset.types:

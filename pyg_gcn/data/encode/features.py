@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import DenseOrSparse, Ints, dense
+from pyg_gcn.data.arrays import DenseOrSparse, Floats, Ints, dense
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import Encoder
 
@@ -49,6 +50,13 @@ class Features:
 
     def names(self) -> list[str]:
         return [name for encoder in self.encoders for name in encoder.names(self.dataset)]
+
+    def named(self, nodes: Ints, importance: Floats) -> pd.Series:
+        """Each feature's importance at these nodes, from a value for each output."""
+        parts = np.split(importance, np.cumsum([encoder.width for encoder in self.encoders])[:-1])
+        pairs = zip(self.encoders, parts, strict=True)
+        found = pd.concat([e.named(self.dataset, nodes, part) for e, part in pairs if e.width])
+        return found.groupby(level=0, sort=False).sum()
 
     def rows(self, nodes: Ints | None = None) -> DenseOrSparse:
         """A float32 array or CSR matrix, for these nodes or for all."""

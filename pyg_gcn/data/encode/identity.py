@@ -50,19 +50,20 @@ class IdentityEncoder(Encoder):
             return np.zeros(dataset.num_nodes, bool)
         return ~dataset.nodes.types.isin(self.types)
 
-    def _positions(self, dataset: Dataset) -> Ints:
+    def positions(self, dataset: Dataset) -> Ints:
+        """Each node's place among those that it knows, or -1."""
         return IdHashes.from_rows(self.ids).positions_of(dataset.nodes.hashes)
 
     def names(self, dataset: Dataset) -> list[str]:
         names, positions = (
             np.full(self.width, "is an absent node", object),
-            self._positions(dataset),
+            self.positions(dataset),
         )
         names[positions[positions >= 0]] = "is node " + dataset.nodes.names[positions >= 0]
         return names.tolist()
 
     def bind(self, dataset: Dataset) -> Rows:
-        positions = self._positions(dataset)
+        positions = self.positions(dataset)
         return lambda nodes: one_hot(positions[nodes], self.width)
 
     def _is_related(self, dataset: Dataset, is_known: Bools, step: int) -> bool:
@@ -76,18 +77,24 @@ class IdentityEncoder(Encoder):
         num_links = pairs.shape[1] / (2 if dataset.edges.directed else 1)
         return bool(2 * hits > min(len(self.edges), self.edge_share * num_links))
 
-    def compare(self, dataset: Dataset) -> list[Finding]:
-        is_known = (self._positions(dataset) >= 0) | self._is_of_another_type(dataset)
+    def _is_known(self, dataset: Dataset) -> Bools:
+        return (self.positions(dataset) >= 0) | self._is_of_another_type(dataset)
+
+    def knows(self, dataset: Dataset) -> bool:
+        """Whether it is the training graph, a part of it or a grown one."""
+        is_known = self._is_known(dataset)
         # A sample shows the training graph or a part of it. A much larger graph takes every edge.
         steps = dict.fromkeys([1 + len(dataset.edges) // _COMPARED_EDGES, 1])
-        is_related = any(self._is_related(dataset, is_known, step) for step in steps)
-        if not is_related:
+        return any(self._is_related(dataset, is_known, step) for step in steps)
+
+    def compare(self, dataset: Dataset) -> list[Finding]:
+        if not self.knows(dataset):
             raise InputError(
                 f"This model knows nodes by their ids, and {dataset.origin} is not its training "
                 "graph or a grown one. For a model that serves any graph, train with "
                 "data.features=structural or with columns"
             )
-        if is_known.all():
+        if (is_known := self._is_known(dataset)).all():
             return []
         count = f"{(~is_known).sum():,} of {len(is_known):,}"
         return [Finding(f"{count} nodes are new, and known only by their neighbours")]

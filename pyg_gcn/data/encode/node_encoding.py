@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from pyg_gcn.config.features import FeatureEntry, FeatureKind
-from pyg_gcn.config.schema import ColumnType
+from pyg_gcn.config.schema import ColumnType, Config
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.dataset import Dataset, FeatureMatrix
 from pyg_gcn.data.encode import registry, wide
@@ -13,8 +13,10 @@ from pyg_gcn.data.encode.copies import Likeness, find_copies
 from pyg_gcn.data.encode.encoder import Encoder, check_savable, node_column
 from pyg_gcn.data.encode.identity import IdentityEncoder
 from pyg_gcn.data.encode.matrix import MatrixEncoder
+from pyg_gcn.data.encode.sentences import SentenceEncoder
 from pyg_gcn.data.encode.structure import StructureEncoder
 from pyg_gcn.data.labels import Labels
+from pyg_gcn.data.tables.column import Column
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, listing
 
@@ -25,13 +27,14 @@ class NodeEncoding:
     """The encoders of all nodes, or of one type's. The arguments are those of ``Encoding``."""
 
     def __init__(
-        self, dataset: Dataset, train: Ints, labels: Labels | None, split_column: str | None
+        self, dataset: Dataset, train: Ints, labels: Labels | None, config: Config
     ) -> None:
         self.dataset, self.train, self.labels = dataset, train, labels
+        self.text_model, split_column = config.data.text_model, config.split.column
         self.notes: list[str] = []
         self.copies: set[str] = set()  # Columns that were left out as copies of the target.
         self._reserved = {*dataset.labels.names, *dataset.labels.aliases}
-        if split_column:
+        if split_column and labels is not None:
             self._reserved.add(dataset.entities.columns.find(split_column) or split_column)
         self._fitted: dict[Hashable, Encoder] = {}
 
@@ -132,7 +135,10 @@ class NodeEncoding:
 
     def _column_encoder(self, name: str) -> Encoder:
         column, rows = node_column(self.dataset, name)
-        return self._once(name, lambda: registry.encoder_for(column).fit(column, rows[self.train]))
+        fit: Callable[[Column, Ints], Encoder] = registry.encoder_for(column).fit
+        if self.text_model and column.type == ColumnType.TEXT:
+            fit = partial(SentenceEncoder.fit, model=self.text_model)
+        return self._once(name, lambda: fit(column, rows[self.train]))
 
     def _whole_encoder(self, entry: FeatureEntry, scaling: str) -> Encoder | None:
         """For the entries that do not stand for columns alone."""

@@ -1,6 +1,6 @@
 """Every encoder."""
 
-from pyg_gcn.data.encode.bags import TagsEncoder, TextEncoder
+from pyg_gcn.data.encode.bags import TagsEncoder
 from pyg_gcn.data.encode.categories import CategoryEncoder
 from pyg_gcn.data.encode.edge_summaries import (
     EdgeCountEncoder,
@@ -13,7 +13,9 @@ from pyg_gcn.data.encode.identity import IdentityEncoder
 from pyg_gcn.data.encode.matrix import MatrixEncoder
 from pyg_gcn.data.encode.numbers import DateEncoder, FlagEncoder, NumberEncoder
 from pyg_gcn.data.encode.relations import RelationEncoder
+from pyg_gcn.data.encode.sentences import SentenceEncoder
 from pyg_gcn.data.encode.structure import StructureEncoder
+from pyg_gcn.data.encode.text import TextEncoder
 from pyg_gcn.data.encode.types import OneTypeEncoder, TypeEncoder
 from pyg_gcn.data.encode.vectors import VectorEncoder
 from pyg_gcn.data.encode.wide import WideEncoder
@@ -29,6 +31,8 @@ COLUMN_ENCODERS: list[type[ColumnEncoder]] = [
     TextEncoder,
     CategoryEncoder,
 ]
+# Those that see a graph's shape, and nothing that its nodes bring along.
+OF_SHAPES = StructureEncoder, RelationEncoder, TypeEncoder
 
 
 def encoder_for(column: Column) -> type[ColumnEncoder]:
@@ -38,6 +42,7 @@ def encoder_for(column: Column) -> type[ColumnEncoder]:
 def encoder_kinds() -> dict[str, type[Encoder]]:
     kinds: list[type[Encoder]] = [
         *COLUMN_ENCODERS,
+        SentenceEncoder,
         IdentityEncoder,
         StructureEncoder,
         MatrixEncoder,

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import DenseOrSparse, Ints
+from pyg_gcn.data.arrays import DenseOrSparse, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import Encoder, Finding, Rows, Survey, one_hot
 from pyg_gcn.data.tables.spelling import Reading, scoped
@@ -70,6 +71,13 @@ class OneTypeEncoder(Encoder):
     def names(self, dataset: Dataset) -> Sequence[str]:
         names = self.encoder.names(self._own(dataset) or dataset)
         return [scoped(self.type, name) for name in names]
+
+    def named(self, dataset: Dataset, nodes: Ints, importance: Floats) -> pd.Series:
+        if (own := self._own(dataset)) is None:
+            return super().named(dataset, nodes, importance)
+        span = dataset.spans[self.type]
+        nodes = nodes[(nodes >= span.start) & (nodes < span.stop)] - span.start
+        return self.encoder.named(own, nodes, importance).rename(partial(scoped, self.type))
 
     def bind(self, dataset: Dataset) -> Rows:
         if (own := self._own(dataset)) is None:

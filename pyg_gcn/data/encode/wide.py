@@ -68,7 +68,9 @@ class WideEncoder(Encoder):
             for chunk in chunks(len(self.titles), len(nodes)):
                 block = values[:, chunk][nodes]
                 known[:, chunk] = standardised(block, self.mean[chunk], self.scale[chunk])
-            encoded[:, len(self.titles) :] = np.isnan(values[np.ix_(nodes, self.has_gaps)])
+            encoded[:, len(self.titles) :] = np.isnan(
+                values[nodes[:, None], np.flatnonzero(self.has_gaps)]
+            )
             return encoded
 
         return rows

@@ -45,7 +45,7 @@ def _numbered(columns: Table) -> Entities:
     return Entities(numbered_ids(len(columns)), columns, np.arange(len(columns)))
 
 
-def _has_node_labels(items: list["Data"]) -> bool:
+def _has_node_labels(items: list[Data]) -> bool:
     if not all(pyg_data.is_data(item) and "y" in item for item in items):
         return False
     if not all(item.y.dim() and len(item.y) == item.num_nodes for item in items):
@@ -90,19 +90,19 @@ class GraphListReader(Reader):
         return side_by_side(parts, _numbered(table)).with_labels(labels)
 
 
-def _graph_labels(item: "Data") -> Attributes:
+def _graph_labels(item: Data) -> Attributes:
     y = pyg_data.label_values(item)
     columns = {} if y is None else array_columns(y.reshape(1, -1))
     return {name: values[0] for name, values in columns.items()}
 
 
-def _graph_time(item: "Data", names: Sequence[str]) -> Attributes:
+def _graph_time(item: Data, names: Sequence[str]) -> Attributes:
     """The fields of ``split.by`` that hold one value."""
     fields = {name: np.ravel(item[name]).tolist() for name in names if name in item}
     return {name: values[0] for name, values in fields.items() if len(values) == 1}
 
 
-def _label_columns(item: "Data", own: Attributes) -> LabelColumns:
+def _label_columns(item: Data, own: Attributes) -> LabelColumns:
     target = item.origin.target if "origin" in item else None
     stated = "class" if "classes" in item else None
     return LabelColumns(tuple(map(str, own)), stated, () if target is None else (target,))

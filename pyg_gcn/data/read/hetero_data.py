@@ -19,7 +19,7 @@ ORIGIN = "the HeteroData object"
 EdgeType = tuple[str, str, str]
 
 
-def node_types(data: "HeteroData", source: Source) -> dict[str, Dataset]:
+def node_types(data: HeteroData, source: Source) -> dict[str, Dataset]:
     from torch_geometric.data import Data
 
     types, counts = {}, _node_counts(data)
@@ -34,7 +34,7 @@ def node_types(data: "HeteroData", source: Source) -> dict[str, Dataset]:
     return types
 
 
-def _node_counts(data: "HeteroData") -> dict[str, int]:
+def _node_counts(data: HeteroData) -> dict[str, int]:
     """A type that says nothing of its size has as many nodes as its edges use."""
     stated = {
         name: store.num_nodes for name, store in data.node_items() if {"x", "num_nodes"} & {*store}
@@ -46,7 +46,7 @@ def _node_counts(data: "HeteroData") -> dict[str, int]:
     return counts | stated
 
 
-def edge_types(data: "HeteroData", notes: list[str]) -> dict[str, tuple[EdgeType, "Data"]]:
+def edge_types(data: HeteroData, notes: list[str]) -> dict[str, tuple[EdgeType, Data]]:
     """By the relation's name, or where two share one, by ``source__relation__target``."""
     from torch_geometric.data import Data
 
@@ -63,7 +63,7 @@ def edge_types(data: "HeteroData", notes: list[str]) -> dict[str, tuple[EdgeType
     return found
 
 
-def _is_mirror(data: "HeteroData", kind: EdgeType) -> bool:
+def _is_mirror(data: HeteroData, kind: EdgeType) -> bool:
     """As ``ToUndirected`` adds them."""
     source, relation, target = kind
     original = target, relation.removeprefix("rev_"), source

@@ -65,7 +65,9 @@ class MatlabReader(Reader):
     def read(self, source: Source, options: DataConfig) -> Dataset:
         path = Path(source.value)
         with reading(path, "a MATLAB file up to version 7"):
-            stored = scipy.io.loadmat(io.BytesIO(read_bytes(path)), simplify_cells=True)
+            stored = scipy.io.loadmat(
+                io.BytesIO(read_bytes(path)), simplify_cells=True, spmatrix=False
+            )
             matrices = _matrices(stored)
             squares = [n for n, m in matrices.items() if m.ndim == 2 and m.shape[0] == m.shape[1]]
             only = [squares[0].lower()] if len(squares) == 1 else []

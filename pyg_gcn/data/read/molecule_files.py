@@ -51,7 +51,7 @@ def _with_ids(table: Table, options: DataConfig, notes: list[str]) -> Entities:
 
 
 def _from_molecules(
-    parsed: Sequence["Mol | None"], graphs: Entities, smiles: str, notes: list[str]
+    parsed: Sequence[Mol | None], graphs: Entities, smiles: str, notes: list[str]
 ) -> Dataset:
     """One that did not parse becomes a graph without nodes, so that it keeps its row."""
     table = graphs.columns

@@ -31,7 +31,7 @@ class EdgeList:
     keys: list[Hashable]  # Empty, except in a multigraph.
 
     @classmethod
-    def of(cls, graph: nx.Graph) -> "EdgeList":
+    def of(cls, graph: nx.Graph) -> EdgeList:
         place = {key: i for i, key in enumerate(graph)}
         adjacency = dict(graph.adjacency())
         rows = [adjacency[key] for key in place]

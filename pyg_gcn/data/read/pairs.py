@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Hashable, Iterable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ from pyg_gcn.data.tables.sniff import Clues
 from pyg_gcn.data.tables.write import unescaped
 from pyg_gcn.errors import InputError
 
-PairsLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[Iterable[Hashable]]
+type PairsLike = str | os.PathLike[str] | pd.DataFrame | Iterable[Iterable[Hashable]]
 
 
 def _positions(names: pd.Series, ids: pd.Index) -> Ints:
@@ -49,6 +48,18 @@ def find_nodes(nodes: Iterable[Hashable], dataset: Dataset, among: range | Ints)
         kind = kind if dataset.sides is None else "source"
         raise InputError(f"{dataset.origin} has no {kind} {absent!r}. Its ids look like {ids[0]!r}")
     return among[positions]
+
+
+def find_graph(name: Hashable, dataset: Dataset) -> int:
+    """The position of the graph with this id, or of the molecule with this SMILES string."""
+    ids, names = dataset.entities.ids, as_text(pd.Series(object_array([name]), dtype=object))
+    (position,) = _positions(names, ids)
+    if position < 0 and dataset.smiles is not None:
+        is_it = (dataset.entities.columns.column(dataset.smiles).text == names[0]).to_numpy(bool)
+        position = is_it.argmax() if is_it.any() else -1
+    if position < 0:
+        raise InputError(f"{dataset.origin} has no graph {name!r}. Its ids look like {ids[0]!r}")
+    return int(position)
 
 
 def find_pairs(pairs: PairsLike, dataset: Dataset, options: DataConfig) -> Ints:

@@ -36,7 +36,7 @@ def is_hetero_data(value: object) -> bool:
     return hasattr(value, "edge_items") and hasattr(value, "node_items")
 
 
-def _as_matrix(tensor: "Tensor") -> DenseOrSparse:
+def _as_matrix(tensor: Tensor) -> DenseOrSparse:
     tensor = tensor.detach().cpu()
     if tensor.is_floating_point() and tensor.itemsize < 4:
         tensor = tensor.float()
@@ -46,11 +46,11 @@ def _as_matrix(tensor: "Tensor") -> DenseOrSparse:
     return sp.csr_array((coo.values().numpy(), tuple(coo.indices().numpy())), tuple(coo.shape))
 
 
-def _field(data: "Data", name: str) -> Array | None:
+def _field(data: Data, name: str) -> Array | None:
     return dense(_as_matrix(data[name])) if name in data else None
 
 
-def _edges(data: "Data", options: DataConfig, origin: str) -> tuple[Ints, Array | None]:
+def _edges(data: Data, options: DataConfig, origin: str) -> tuple[Ints, Array | None]:
     if data.edge_index is None and "adj_t" in data:
         adj_t = data.adj_t
         matrix = sp.coo_array(adj_t.to_scipy() if hasattr(adj_t, "to_scipy") else _as_matrix(adj_t))
@@ -72,7 +72,7 @@ def _edges(data: "Data", options: DataConfig, origin: str) -> tuple[Ints, Array 
     return pairs, _field(data, name)
 
 
-def _edge_columns(data: "Data", count: int, origin: str) -> Table:
+def _edge_columns(data: Data, count: int, origin: str) -> Table:
     """The tensors that have a row for each edge."""
     columns: dict[str, Array] = {}
     for name in sorted({*data.keys()} - {*_READ_FIELDS}):
@@ -90,7 +90,7 @@ def _edge_columns(data: "Data", count: int, origin: str) -> Table:
     return Table.without_columns(count, origin).with_columns(columns)
 
 
-def _node_times(data: "Data", source: Source) -> dict[str, Array]:
+def _node_times(data: Data, source: Source) -> dict[str, Array]:
     """The fields of ``split.by`` that have a number for each node."""
     return {
         name: dense(_as_matrix(data[name]))
@@ -114,7 +114,7 @@ def _with_converted_matrix(dataset: Dataset, x: DenseOrSparse, origin: Origin) -
     return arrays.with_matrix(dataset, x, attributes=attributes, structural_start=start)
 
 
-def label_values(data: "Data") -> Array | None:
+def label_values(data: Data) -> Array | None:
     """``y``, as class names where ``from_networkx`` numbered them."""
     y = _field(data, "y")
     if y is None:
@@ -125,7 +125,7 @@ def label_values(data: "Data") -> Array | None:
     return y
 
 
-def without_labels(data: "Data", source: Source, name: str) -> Dataset:
+def without_labels(data: Data, source: Source, name: str) -> Dataset:
     options = source.options
     keys = list(data.node_ids) if "node_ids" in data else np.arange(data.num_nodes or 0)
     pairs, weight = _edges(data, options, name)
@@ -144,7 +144,7 @@ def without_labels(data: "Data", source: Source, name: str) -> Dataset:
     return dataset if x is None else _with_converted_matrix(dataset, x, data.origin)
 
 
-def from_data(data: "Data", source: Source, name: str = "the Data object") -> Dataset:
+def from_data(data: Data, source: Source, name: str = "the Data object") -> Dataset:
     dataset = arrays.with_labels(without_labels(data, source, name), label_values(data))
     if times := _node_times(data, source):
         dataset = dataset.with_nodes(columns=dataset.nodes.columns.with_columns(times))
@@ -160,7 +160,7 @@ def from_data(data: "Data", source: Source, name: str = "the Data object") -> Da
     return dataset.with_labels(LabelColumns(names, stated, () if target is None else (target,)))
 
 
-def note_unused_fields(items: Iterable["Data"], source: Source) -> None:
+def note_unused_fields(items: Iterable[Data], source: Source) -> None:
     options = source.options
     fields = {name for data in items for name in data.keys()}  # noqa: SIM118
     used = {*_READ_FIELDS, *([options.weight, "edge_weight"] if options.weight else [])}

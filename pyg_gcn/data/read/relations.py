@@ -62,7 +62,7 @@ def from_source(name: str, source: Source) -> Relation:
 
 
 def from_edge_type(
-    name: str, kind: EdgeType, data: "Data", types: dict[str, Dataset], source: Source
+    name: str, kind: EdgeType, data: Data, types: dict[str, Dataset], source: Source
 ) -> Relation:
     source, origin = _as_in_training(name, source), f"{kind} of {ORIGIN}"
     between = kind[0].lower(), kind[2].lower()

@@ -73,7 +73,7 @@ def _dealt(answers: Answers, shares: tuple[float, float], random: Generator) -> 
         ends = np.cumsum([math.ceil(share * len(keys)) for share in shares])
         val, test, train = np.split(random.permutation(keys), ends)
         dealt.append((train, val, test))
-    return list(map(Answers, *dealt))
+    return list(map(Answers, *dealt, strict=True))
 
 
 def _by_column(dataset: Dataset, name: str, notes: list[str]) -> list[Answers]:
@@ -92,7 +92,7 @@ def _by_column(dataset: Dataset, name: str, notes: list[str]) -> list[Answers]:
         notes.append(
             f"{num_repeated:,} pairs are listed again in a later part or as no link, and count once"
         )
-    return list(map(Answers, *found))
+    return list(map(Answers, *found, strict=True))
 
 
 def _with_validation(given: list[Answers], share: float | None, random: Generator) -> list[Answers]:
@@ -141,7 +141,7 @@ def with_unlearned_tests(
         random.permutation(keys[~contains(learned, keys)])[:count]
         for keys, count in zip(answers, counts, strict=True)
     ]
-    rest = Answers(*map(np.setdiff1d, answers, tested))
+    rest = Answers(*map(np.setdiff1d, answers, tested, strict=True))
     return _completed(
         dataset, [rest, Answers(_NONE, _NONE), Answers(*tested)], for_non_links(random)
     )

@@ -16,9 +16,19 @@ _SPELLINGS = {
 }
 
 
-def read_parts(cells: pd.Series, name: str, notes: list[str]) -> Ints:
+def _words(cells: pd.Series) -> pd.Series:
+    return cells.str.lower().replace(_SPELLINGS)
+
+
+def parts_in(cells: pd.Series) -> Ints:
     """A :class:`Part` for each cell."""
-    words = cells.str.lower().replace(_SPELLINGS)
+    parts = pd.Index(PART_NAMES).get_indexer(_words(cells))
+    return np.where(parts < 0, Part.UNUSED, parts)
+
+
+def read_parts(cells: pd.Series, name: str, notes: list[str]) -> Ints:
+    """The same, for a column to train by."""
+    words = _words(cells)
     if not (words == "train").any():
         raise InputError(
             f"split.column: no row of {name!r} says train. It holds {listing(words.unique())}"
@@ -28,5 +38,4 @@ def read_parts(cells: pd.Series, name: str, notes: list[str]) -> Ints:
             f"{len(other):,} rows are neither trained on nor scored, as their {name!r} is "
             f"{listing(other.unique(), 3)}"
         )
-    parts = pd.Index(PART_NAMES).get_indexer(words)
-    return np.where(parts < 0, Part.UNUSED, parts)
+    return parts_in(cells)

@@ -67,6 +67,6 @@ class Split:
         parts[self.train], parts[self.val], parts[self.test] = Part.TRAIN, Part.VAL, Part.TEST
         return parts
 
-    def is_same_as(self, other: "Split") -> bool:
+    def is_same_as(self, other: Split) -> bool:
         own, others = ((s.test, s.val, s.train, s.examples) for s in (self, other))
-        return all(map(np.array_equal, own, others))
+        return all(map(np.array_equal, own, others, strict=True))

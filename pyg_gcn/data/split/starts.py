@@ -71,7 +71,9 @@ def _check(starts: Starts, times: Times, options: SplitConfig, *, wants_test: bo
     dated = times.values[np.isfinite(times.values)]
     found = f"{len(dated):,} of the {len(times.values):,} rows to split have a time"
     if len(dated):
-        first, last = (spelled(t, is_date=times.are_dates) for t in (dated.min(), dated.max()))
+        first, last = (
+            spelled(float(t), is_date=times.are_dates) for t in (dated.min(), dated.max())
+        )
         found += f", from {first} to {last}"
     lacking = "test" if (times.values < starts.val).any() else "training"
     raise InputError(

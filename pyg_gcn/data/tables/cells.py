@@ -1,12 +1,8 @@
 """Cells as text, and the words that mean no value."""
 
-from typing import TypeVar
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-
-Texts = TypeVar("Texts", pd.Series, pd.Index)
 
 # pandas 3 calls this "str". In pandas 2 that name means Python objects, and turns gaps into "nan".
 try:
@@ -42,12 +38,12 @@ def as_text(values: ArrayLike | pd.Series) -> pd.Series:
     return cells.astype(TEXT).fillna("").str.strip()
 
 
-def folded(text: Texts) -> Texts:
+def folded[Texts: (pd.Series, pd.Index)](text: Texts) -> Texts:
     """Without differences of letter case or Unicode form."""
     return text.str.normalize("NFKC").str.lower()
 
 
-def plain_ids(ids: Texts) -> Texts:
+def plain_ids[Texts: (pd.Series, pd.Index)](ids: Texts) -> Texts:
     """With accents composed, and without the ``.0`` of whole numbers that were saved as floats."""
     if ids.str.endswith(".0").any() and ids.str.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.0)?").all():
         return ids.str.removesuffix(".0")
@@ -59,6 +55,6 @@ def plain_ids(ids: Texts) -> Texts:
     return ids.str.normalize("NFC") if ids.str.contains(r"[^\x00-\x7f]").any() else ids
 
 
-def without_zeros(text: Texts) -> Texts:
+def without_zeros[Texts: (pd.Series, pd.Index)](text: Texts) -> Texts:
     """As a spreadsheet leaves codes that it took for numbers."""
     return text.str.replace(r"^0*([0-9]+?)(\.0+)?$", r"\1", regex=True)

@@ -65,5 +65,5 @@ def _days(word: str, *, dayfirst: bool) -> float:
             tzinfos=lambda name, offset: offset,  # A zone's bare name does not say its offset.
         )
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         return np.nan

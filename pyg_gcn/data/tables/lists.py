@@ -10,7 +10,9 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _BETWEEN_NUMBERS = r"[,;|\s]+"
 _BRACKETED = r"(?s)(?:\[.*\]|\{[^:]*\})"
 _MIN_TEXTS = 50
-_MIN_WORDS_PER_TEXT = 3
+_MIN_WORDS_PER_TEXT = 1.5
+_MAX_WORDS_PER_TAG = 4
+_MIN_SHARE_OF_LISTS = 0.2
 
 
 def _unbracketed(cells: pd.Series) -> pd.Series:
@@ -61,14 +63,17 @@ def tags(cells: pd.Series, mark: str) -> pd.Series:
 def are_tags(words: pd.Series) -> bool:
     """Whether cells are lists whose parts come back in other cells."""
     mark = separator(words)
-    if not _unbracketed(words).str.contains(mark, regex=False).any():
+    has_mark = _unbracketed(words).str.contains(mark, regex=False)
+    if not has_mark.any():
         return False
     if words.str.fullmatch(_BRACKETED).all():
         return True
     if mark in ", ":  # Names and prose have these too, and so has one of the numbers 1,5 and 2.
         return bool(holds_numbers(words).all() and lengths(words).max() > 2)
+    if len(words) > _MIN_TEXTS and has_mark.mean() < _MIN_SHARE_OF_LISTS:  # As in a few titles.
+        return False
     parts = tags(words, mark)
-    is_brief = parts.str.count(" ").mean() < _MIN_WORDS_PER_TEXT
+    is_brief = 1 + parts.str.count(" ").mean() < _MAX_WORDS_PER_TAG
     return bool(is_brief and (mark == "|" or parts.duplicated().any()))
 
 

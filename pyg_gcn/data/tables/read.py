@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ from pyg_gcn.data.tables.spelling import Spelling
 from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError, listing, reading
 
-TableLike: TypeAlias = str | Path | pd.DataFrame
+type TableLike = str | Path | pd.DataFrame
 
 _SPLITS = {None: "a sheet", " ": "split at spaces", "\t": "split at tabs"}
 _USUAL_NAMES = {"id", "graph", "smiles"}

@@ -23,7 +23,7 @@ _EDGE_TITLES = ("edges", "edgelist", "links")
 _NODE_TITLES = ("nodes", "nodelist", "vertices")
 
 
-def _open(content: bytes, *, data_only: bool) -> "Workbook":
+def _open(content: bytes, *, data_only: bool) -> Workbook:
     import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only)
@@ -55,7 +55,7 @@ def read_grid(content: bytes, path: Path, layout: Layout, notes: list[str]) -> G
     return grid.from_row(titles).trimmed()
 
 
-def _values(book: "Workbook", title: str, content: bytes, path: Path) -> list[list[object]]:
+def _values(book: Workbook, title: str, content: bytes, path: Path) -> list[list[object]]:
     rows = list(book[title].iter_rows())
     if any(cell.data_type == "f" for row in rows for cell in row):
         formulas, rows = rows, list(_open(content, data_only=True)[title].iter_rows())
@@ -71,7 +71,7 @@ def _values(book: "Workbook", title: str, content: bytes, path: Path) -> list[li
     return [[cell.value for cell in row] + [None] * (width - len(row)) for row in rows]
 
 
-def _chosen_sheet(book: "Workbook", path: Path, layout: Layout) -> str:
+def _chosen_sheet(book: Workbook, path: Path, layout: Layout) -> str:
     titles = [sheet.title for sheet in book.worksheets]
     if layout.sheet is not None:
         named = [title for title in titles if title.lower() == layout.sheet.lower()]
@@ -101,7 +101,7 @@ def _chosen_sheet(book: "Workbook", path: Path, layout: Layout) -> str:
     raise InputError(f"{path} has the sheets {listing(tables)}. Set {layout.key('sheet')} to one")
 
 
-def _top_rows(book: "Workbook", title: str) -> list[list[str]]:
+def _top_rows(book: Workbook, title: str) -> list[list[str]]:
     rows = book[title].iter_rows(max_row=sniff.SAMPLE_ROWS, values_only=True)
     return [[str(cell) for cell in row if cell is not None] for row in rows]
 

@@ -42,7 +42,7 @@ class Readings:
     weight: Reading = Reading()
     ends: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Their columns, by edge table.
 
-    def within(self, scope: str) -> "Readings":
+    def within(self, scope: str) -> Readings:
         """Those of one table among several."""
         prefix = scoped(scope, "")
         own = {name: reading for name, reading in self.columns.items() if name.startswith(prefix)}

@@ -27,16 +27,16 @@ class Table:
     key: str | None = None  # The column of ids.
     own_index: pd.Index | None = None  # A DataFrame's unnamed index of integers, which may be ids.
     readings: Mapping[str, Reading] = field(default_factory=dict)  # What is known, by column.
-    whole: "Table | None" = None  # The table of which it is a part, and whose types it keeps.
+    whole: Table | None = None  # The table of which it is a part, and whose types it keeps.
 
     @classmethod
-    def without_columns(cls, count: int, origin: str) -> "Table":
+    def without_columns(cls, count: int, origin: str) -> Table:
         return cls(pd.DataFrame(index=pd.RangeIndex(1, count + 1)), origin)
 
     @classmethod
     def from_records(
         cls, records: Sequence[dict[Hashable, object]], origin: str, options: DataConfig
-    ) -> "Table":
+    ) -> Table:
         """A row for each dict of attributes."""
         frame = pd.DataFrame(list(records), index=pd.RangeIndex(1, len(records) + 1))
         return cls(with_vectors_spread(frame.rename(columns=str)), origin, Spelling.of(options))
@@ -111,16 +111,16 @@ class Table:
         columns = [self.column(name, "a feature") for name in names]
         return np.stack([c.required_numbers() if c.flags is None else c.flags for c in columns]).T
 
-    def knowing(self, readings: Mapping[str, Reading]) -> "Table":
+    def knowing(self, readings: Mapping[str, Reading]) -> Table:
         """With the readings of those of these columns that it has."""
         own = {self.find(name): reading for name, reading in readings.items()}
         found = {name: reading for name, reading in own.items() if name is not None}
         return replace(self, readings={**self.readings, **found}) if found else self
 
-    def with_missing(self, words: Sequence[str]) -> "Table":
+    def with_missing(self, words: Sequence[str]) -> Table:
         return replace(self, spelling=replace(self.spelling, missing=tuple(words)))
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> Table:
         """These rows, with an empty one for each -1."""
         if np.array_equal(rows, np.arange(len(self))):
             return replace(self, own_index=None)
@@ -128,11 +128,11 @@ class Table:
         frame.index = np.append(self.frame.index, 0)[rows]
         return replace(self, frame=frame, own_index=None)
 
-    def part(self, rows: Ints) -> "Table":
+    def part(self, rows: Ints) -> Table:
         """These rows, read as in the whole table: alone, they may not show a column's type."""
         return replace(self.take(rows), whole=self if self.whole is None else self.whole)
 
-    def only(self, names: Sequence[str]) -> "Table":
+    def only(self, names: Sequence[str]) -> Table:
         return replace(self, frame=self.frame[list(names)])
 
     def find_all(self, name: str) -> list[str]:
@@ -141,13 +141,13 @@ class Table:
             return [found]
         return [part for part in self.names if part.startswith(f"{name}[")]
 
-    def without(self, *names: str) -> "Table":
+    def without(self, *names: str) -> Table:
         return replace(self, frame=self.frame.drop(columns=list(names)))
 
-    def with_columns(self, columns: dict[str, Array]) -> "Table":
+    def with_columns(self, columns: dict[str, Array]) -> Table:
         return self.beside(replace(self, frame=pd.DataFrame(columns, self.frame.index)))
 
-    def beside(self, other: "Table") -> "Table":
+    def beside(self, other: Table) -> Table:
         """Both tables' columns, row by row. ``other`` wins where names collide."""
         kept = self.frame.drop(columns=other.names, errors="ignore").set_axis(other.frame.index)
         return replace(other, frame=pd.concat([kept, other.frame], axis=1))

@@ -21,7 +21,7 @@ class Batch:
     x: Tensor | Adjacency | LayerInput
     blocks: Sequence[Adjacency]  # One for each layer.
     rows: Tensor | None = None  # The wanted outputs, where the blocks give more.
-    index: Tensor | None = None  # For the head: each node's graph, or pairs of nodes.
+    index: Tensor | None = None  # For the head: each node's graph or labels around it, or pairs.
     num_examples: int | None = None
     owners: Tensor | None = None  # In a batch of graphs, each node's own.
     rivals: Tensor | None = None  # For a ranking loss, the nodes that each link must outscore.

@@ -1,4 +1,4 @@
-"""What an unfinished job keeps: a checkpoint per run or fold, and a search's trials."""
+"""What an unfinished job keeps: a checkpoint per network, and a search's trials."""
 
 import json
 import time
@@ -20,6 +20,10 @@ class Checkpoint(NamedTuple):
     tensors: Tensors
     progress: Progress
     custom_layers: str | None
+
+
+def _name(index: int, member: int | str) -> str:
+    return f"run-{index}-{member}.safetensors"
 
 
 def kept_files(folder: Path) -> list[Path]:
@@ -70,31 +74,28 @@ class Checkpoints:
                         path.unlink()
             self._are_own = True
 
-    def _record(self, index: int) -> Json | None:
-        path = self.folder / f"run-{index}.safetensors"
-        return tensor_file.read_description(path) if self._are_own and path.exists() else None
-
     def recipe(self, index: int) -> Recipe | None:
-        record = self._record(index)
-        return None if record is None else Recipe(**record["recipe"])
+        paths = sorted(self.folder.glob(_name(index, "*"))) if self._are_own else []
+        return Recipe(**tensor_file.read_description(paths[0])["recipe"]) if paths else None
 
-    def load(self, index: int) -> Checkpoint | None:
-        if (record := self._record(index)) is None:
+    def load(self, index: int, member: int) -> Checkpoint | None:
+        path = self.folder / _name(index, member)
+        if not (self._are_own and path.exists()):
             return None
-        tensors = tensor_file.read_tensors(self.folder / f"run-{index}.safetensors")
+        record, tensors = tensor_file.read_description(path), tensor_file.read_tensors(path)
         return Checkpoint(tensors, Progress(**record["progress"]), record["custom_layers"])
 
-    def save_if_due(self, index: int, trainer: Trainer) -> None:
-        """Short jobs write nothing. Longer ones also keep each finished run."""
+    def save_if_due(self, index: int, member: int, recipe: Recipe, trainer: Trainer) -> None:
+        """Short jobs write nothing. Longer ones also keep each finished network."""
         since = self._started if trainer.is_finished else self._written
         if time.monotonic() - since >= self.seconds:
             record = {
                 "job": self._fingerprint(),
-                "recipe": trainer.config.recipe.model_dump(),
+                "recipe": recipe.model_dump(),
                 "progress": asdict(trainer.progress),
                 "custom_layers": trainer.network.backbone.custom_layers,
             }
-            self._write(f"run-{index}.safetensors", tensor_file.to_bytes(trainer.state(), record))
+            self._write(_name(index, member), tensor_file.to_bytes(trainer.state(), record))
             self._written = time.monotonic()
 
     def load_trials(self, index: int) -> list[Json]:

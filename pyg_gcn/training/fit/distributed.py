@@ -7,15 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from pyg_gcn.errors import InputError
-
-Value = TypeVar("Value")
 
 _JOINING = timedelta(minutes=30)
 _WAITING = timedelta(hours=12)  # The other ranks wait while rank 0 scores and writes.
@@ -32,7 +30,7 @@ class Group:
     def is_leader(self) -> bool:
         return self.rank == 0
 
-    def ask_leader(self, compute: Callable[[], Value]) -> Value:
+    def ask_leader[Value](self, compute: Callable[[], Value]) -> Value:
         """Runs on rank 0 alone, and gives every rank its result or its :class:`InputError`."""
         if self.size == 1:
             return compute()
@@ -93,7 +91,7 @@ def joined(device: torch.device) -> Iterator[Group]:
             dist.destroy_process_group()
 
 
-def _fresh_prefix(store: "dist.Store", group: Group) -> str:
+def _fresh_prefix(store: dist.Store, group: Group) -> str:
     """A name that all ranks share and no earlier attempt used.
 
     torchrun's store outlives a restart, and still holds the dead workers' addresses. So each rank

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar
 
 from numpy.random import Generator
@@ -12,6 +13,7 @@ from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoding import Encoding
 from pyg_gcn.training.fit.distributed import pick_device
 from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.fit.known_labels import KnownLabels
 from pyg_gcn.training.fit.network import Head, Network
 from pyg_gcn.training.fit.objectives.objective import Objective
 
@@ -25,10 +27,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.y)
 
-    def for_model(self, options: ModelConfig) -> "Examples":
+    def for_model(self, options: ModelConfig) -> Examples:
         return self
 
-    def for_epoch(self, random: Generator) -> "Examples":
+    def for_epoch(self, random: Generator) -> Examples:
         return self
 
 
@@ -53,4 +55,10 @@ class Encoded:
     def graph(self, config: Config) -> EncodedGraph:
         """With the features that this recipe names."""
         features = self.encoding.features(config)
-        return EncodedGraph(features, pick_device(config.train.device), self.has_edges)
+        known = self._known_labels if config.model.known_labels else None
+        return EncodedGraph(features, pick_device(config.train.device), self.has_edges, known)
+
+    @cached_property
+    def _known_labels(self) -> KnownLabels:
+        values = self.objective.as_summable(self.train.y)
+        return KnownLabels.fit(self.dataset, self.train.items, values)

@@ -16,11 +16,13 @@ from pyg_gcn.data.edges import NO_EDGES, Edges
 from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.encode.relations import channels_of
 from pyg_gcn.ops import Adjacency, Normalization, relational_adjacency
+from pyg_gcn.training.fit import known_labels
+from pyg_gcn.training.fit.known_labels import KnownLabels
 
 EdgeFields = dict[str, Any]  # Tensors, by their names in a `Data`.
 
 # All runs and recipes on the same edges share these, for as long as the edges live.
-_matrices: WeakKeyDictionary[Edges, dict[Hashable, Adjacency]] = WeakKeyDictionary()
+_matrices: WeakKeyDictionary[Edges, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
 def as_tensor(rows: DenseOrSparse) -> Tensor | Adjacency:
@@ -45,6 +47,7 @@ class EncodedGraph:
     features: Features
     device: torch.device
     has_edges: bool = True  # Without them, only features speak.
+    known: KnownLabels | None = None
 
     @property
     def dataset(self) -> Dataset:
@@ -82,7 +85,7 @@ class EncodedGraph:
         fields = _edge_fields(messages.pairs[:, codes >= 0], weight)
         return fields | {"edge_type": torch.from_numpy(codes[codes >= 0])}
 
-    def _remembered(self, key: Hashable, build: Callable[[], Adjacency]) -> Adjacency:
+    def _remembered[Built](self, key: Hashable, build: Callable[[], Built]) -> Built:
         known = _matrices.setdefault(self.edges, {})
         if key not in known:
             known[key] = build()
@@ -109,3 +112,12 @@ class EncodedGraph:
             return relational_adjacency(**edges, num_nodes=self.num_nodes, scaling=scaling)
 
         return self._remembered((scaling, channels_of(self.features.encoders)), build)
+
+    def label_matrix(self) -> Adjacency:
+        return self.matrix(known_labels.RULE, merges_directions=True)
+
+    def label_summaries(self) -> Tensor:
+        """What each node is shown of the known labels, on the CPU."""
+        known = self.known
+        assert known is not None
+        return self._remembered(known, lambda: known.summaries(self.dataset, self.label_matrix()))

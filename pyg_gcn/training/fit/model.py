@@ -12,6 +12,7 @@ from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import Encoder
 from pyg_gcn.data.encode.features import Features
 from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.fit.known_labels import KnownLabels
 from pyg_gcn.training.fit.network import Inference, Network
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.links.mix import Mix
@@ -31,9 +32,10 @@ class Model:
     objective: Objective
     device: torch.device
     mix: Mix | None = None  # For links.
+    known: KnownLabels | None = None  # Where a member reads them.
 
     def encode(self, dataset: Dataset) -> EncodedGraph:
-        return EncodedGraph(Features(self.encoders, dataset), self.device)
+        return EncodedGraph(Features(self.encoders, dataset), self.device, known=self.known)
 
     @torch.no_grad()
     def infer(self, graph: EncodedGraph, examples: Ints) -> Inference:

@@ -37,7 +37,7 @@ class Inference(NamedTuple):
 class Batcher(ABC):
     """Feeds a graph's examples of one kind to a network."""
 
-    def __init__(self, network: "Network", graph: EncodedGraph) -> None:
+    def __init__(self, network: Network, graph: EncodedGraph) -> None:
         self.network, self.backbone, self.graph = network, network.backbone, graph
 
     @abstractmethod
@@ -82,7 +82,7 @@ class Head(torch.nn.Module, ABC):
         """What the loss is taken of."""
         return self(h, batch.index, batch.num_examples)
 
-    def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
+    def index_in(self, data: Data) -> tuple[Tensor | None, int | None]:
         """The last two arguments of ``forward``, from a ``Data``."""
         return None, None
 
@@ -117,6 +117,7 @@ class Network(torch.nn.Module):
         factory: ModelFactory | None = None,
     ) -> None:
         super().__init__()
+        self.options = options
         features = sum(encoder.width for encoder in encoders)
         outputs = head.backbone_width(options, width)
         self.backbone: Backbone

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from pyg_gcn.config.schema import Config
+from pyg_gcn.config.schema import Config, TrainConfig
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit.backbone import Batch
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
@@ -24,6 +24,8 @@ from pyg_gcn.training.fit.network import Network
 from pyg_gcn.training.tensor_file import Tensors, prefixed, under
 
 Epoch = dict[str, float | None]  # A row of history.csv.
+
+_RISING_SHARE = 0.2  # Of one cycle.
 
 
 class Diverged(InputError):
@@ -60,6 +62,15 @@ class _Step(NamedTuple):
     share: float = 1  # The weight of this process's mean loss.
 
 
+def _rate_factor(options: TrainConfig, epoch: int) -> float:
+    if options.schedule == "constant":
+        return 1
+    rising = int(_RISING_SHARE * options.epochs) if options.schedule == "one_cycle" else 0
+    if epoch <= rising:
+        return epoch / (rising + 1)
+    return (1 + math.cos(math.pi * (epoch - 1 - rising) / (options.epochs - rising))) / 2
+
+
 class Trainer:
     """Fits one network.
 
@@ -79,6 +90,8 @@ class Trainer:
         self.encoded, self.config, self.seed, self.group = encoded, config, seed, group
         self.objective, self.graph = encoded.objective, encoded.graph(config)
         self.criterion = self.objective.criterion(config.train.select, encoded.train.y)
+        if config.train.threshold is not None:
+            self.objective.check_threshold()
         self.examples = encoded.train.for_model(config.model)
         self.batch_size = encoded.head.batch_size(config.train)
         features = self.graph.features
@@ -159,10 +172,8 @@ class Trainer:
         """One pass over the training rows, numbered from 1. Returns the mean loss."""
         options = self.config.train
         self._seed_torch(epoch, self.group.rank)
-        if options.schedule == "cosine":
-            factor = (1 + math.cos(math.pi * (epoch - 1) / options.epochs)) / 2
-            for group in self.optimizer.param_groups:
-                group["lr"] = options.lr * factor
+        for group in self.optimizer.param_groups:
+            group["lr"] = options.lr * _rate_factor(options, epoch)
         if not self.network.training:
             self.network.train()
         losses = []
@@ -223,7 +234,7 @@ class Trainer:
             progress.best_epoch = epoch
             self._best = {name: t.clone() for name, t in self.network.state_dict().items()}
 
-    def fit(self, title: str = "", after_epoch: Callable[["Trainer"], None] | None = None) -> Model:
+    def fit(self, title: str = "", after_epoch: Callable[[Trainer], None] | None = None) -> Model:
         """Trains to the end, and keeps the best epoch. The model is not yet calibrated."""
         is_shown = bool(title) and self.group.is_leader and sys.stderr.isatty()
         with tqdm(
@@ -241,8 +252,10 @@ class Trainer:
                 if after_epoch is not None:
                     after_epoch(self)
         self.network.load_state_dict(self._best)
-        encoders = self.graph.features.encoders
-        return Model(encoders, [self.network.eval()], self.objective, self.graph.device)
+        graph, members = self.graph, [self.network.eval()]
+        return Model(
+            graph.features.encoders, members, self.objective, graph.device, known=graph.known
+        )
 
     def state(self) -> Tensors:
         tensors = prefixed("now/", self.network.state_dict()) | prefixed("best/", self._best)

@@ -1,7 +1,7 @@
 """Scores as a user of recommendations meets them: per source, over all its candidates."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,6 +14,12 @@ from pyg_gcn.training.score.metrics import Scores
 TOP = 20
 RECALL, NDCG, MRR = f"recall@{TOP}", f"ndcg@{TOP}", "mrr"
 _MIN_SOURCES = 100
+
+
+class Ranked(NamedTuple):
+    scores: Scores
+    sources: Ints
+    of_each: dict[str, Floats]  # By the score's name, a value for each source.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +52,18 @@ class Ranking:
         count = max(_MIN_SOURCES, int(max_pairs / max(1, len(self.graph.space.targets))))
         return np.sort(self.sources[:count])
 
-    def scores(self, scorer: Scorer, sources: Ints) -> Scores:
+    def ranked(self, scorer: Scorer, sources: Ints) -> Ranked:
         if not len(sources):
-            return {}
+            return Ranked({}, sources, {})
         chunks = self.graph.chunks(len(sources))
         each = np.concatenate([self._of_each(scorer, sources[chunk]) for chunk in chunks], axis=1)
-        means = dict(zip((RECALL, NDCG, MRR), each.mean(axis=1).tolist(), strict=True))
-        return means | {"ranked": {"sources": len(sources), "of": len(self.sources)}}
+        by_name = dict(zip((RECALL, NDCG, MRR), each, strict=True))
+        means: Scores = {name: float(values.mean()) for name, values in by_name.items()}
+        means["ranked"] = {"sources": len(sources), "of": len(self.sources)}
+        return Ranked(means, sources, by_name)
+
+    def scores(self, scorer: Scorer, sources: Ints) -> Scores:
+        return self.ranked(scorer, sources).scores
 
     def _of_each(self, scorer: Scorer, sources: Ints) -> Floats:
         scores, wanted = scorer.of_unseen(sources), self.wanted[sources]

@@ -11,6 +11,7 @@ from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.graph import EncodedGraph
+from pyg_gcn.training.fit.known_labels import without_gaps
 from pyg_gcn.training.fit.trainer import Trainer
 
 _PROPAGATION_STEPS = 20
@@ -54,7 +55,7 @@ def label_propagation(encoded: Encoded, config: Config, question: Question) -> F
     y = objective.as_summable(encoded.train.y)
     prior = np.nanmean(y, axis=0)
     # The last column spreads the labels' weight, which turns each sum into a mean.
-    columns = [np.where(np.isnan(y), prior, y), np.ones(len(y), np.float32)]
+    columns = [without_gaps(y, prior), np.ones(len(y), np.float32)]
     known, rows = torch.from_numpy(np.column_stack(columns)), torch.from_numpy(train)
     spread = known.new_zeros(graph.num_nodes, known.size(1)).index_add_(0, rows, known)
     for _ in range(_PROPAGATION_STEPS):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from pyg_gcn.data.arrays import Array, Bools, Floats, Ints
 
@@ -12,6 +13,7 @@ Scores = dict[str, Any]  # Numbers, or further scores by class or by target.
 Measure = Callable[[Floats, Bools], float]
 
 HITS_AT = (10, 20, 50, 100)
+PRECISION_AT = (10, 50, 100)
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,9 @@ class Metric:
     name: str
     higher_is_better: bool = True
 
-    def beats(self, own: float, other: float) -> bool:
-        return own > other if self.higher_is_better else own < other
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
 
 
 def _counts_by_score(score: Floats, is_positive: Bools) -> tuple[Array, Array]:
@@ -30,16 +33,60 @@ def _counts_by_score(score: Floats, is_positive: Bools) -> tuple[Array, Array]:
     return positives, np.bincount(place, minlength=len(distinct)) - positives
 
 
+def _auc_of_counts(positives: Array, negatives: Array) -> Array:
+    ranked_right = (negatives * (positives.cumsum(0) - positives / 2)).sum(0)
+    return ranked_right / (positives.sum(0) * negatives.sum(0))
+
+
+def _precision_of_counts(positives: Array, negatives: Array) -> Array:
+    precision = positives.cumsum(0) / np.maximum((positives + negatives).cumsum(0), 1)
+    return (positives * precision).sum(0) / positives.sum(0)
+
+
 def roc_auc(score: Floats, is_positive: Bools) -> float:
-    positives, negatives = _counts_by_score(score, is_positive)
-    ranked_right = negatives @ (positives.cumsum() - positives / 2)
-    return float(ranked_right / (positives.sum() * negatives.sum()))
+    return float(_auc_of_counts(*_counts_by_score(score, is_positive)))
 
 
 def average_precision(score: Floats, is_positive: Bools) -> float:
+    return float(_precision_of_counts(*_counts_by_score(score, is_positive)))
+
+
+def precision_at(score: Floats, is_positive: Bools) -> dict[str, float]:
+    """The share of positives among the highest scores. Rows that tie count in proportion."""
+    positives, negatives = (np.append(0, c).cumsum() for c in _counts_by_score(score, is_positive))
+    sizes = [k for k in PRECISION_AT if k <= len(score)]
+    return {
+        f"precision@{k}": float(np.interp(k, positives + negatives, positives) / k) for k in sizes
+    }
+
+
+def ranking_of_samples(name: str, score: Floats, truth: Array, counts: Floats) -> Floats:
+    """ROC AUC or average precision, as ``mean_over_columns`` has it, for each column of ``counts``.
+
+    Those say how often each row was drawn.
+    """
+    of_counts, found = {"roc_auc": _auc_of_counts, "average_precision": _precision_of_counts}, []
+    for column, actual in zip(score.T, truth.T, strict=True):
+        places = np.unique(-column, return_inverse=True)[1], np.arange(len(column))
+        positives, negatives = (sp.csr_array((actual == y, places)) @ counts for y in (1, 0))
+        with np.errstate(invalid="ignore"):
+            found.append(of_counts[name](positives, negatives))
+    return np.ma.masked_invalid(found).mean(axis=0).filled(np.nan)
+
+
+def mean_of_samples(values: Array, counts: Floats) -> Floats:
+    """The mean of the values, gaps aside, for each column of ``counts``."""
+    values = values.reshape(len(values), -1).astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=1) @ counts / ((~np.isnan(values)).sum(axis=1) @ counts)
+
+
+def best_threshold(score: Floats, is_positive: Bools) -> float:
+    """The one with the highest F1, halfway between two scores."""
     positives, negatives = _counts_by_score(score, is_positive)
-    precision = positives.cumsum() / (positives + negatives).cumsum()
-    return float(positives @ precision / positives.sum())
+    f1 = positives.cumsum() / ((positives + negatives).cumsum() + positives.sum())
+    levels, best = np.append(np.unique(score)[::-1], 0), int(f1.argmax())
+    return float(levels[best] + levels[best + 1]) / 2
 
 
 def mean_over_columns(measure: Measure, score: Floats, truth: Array) -> float | None:

@@ -9,22 +9,17 @@ import pandas as pd
 import torch
 
 from pyg_gcn.config.schema import Config
-from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.split.periods import View
-from pyg_gcn.data.split.split import Part, Split
+from pyg_gcn.data.split.split import Split
 from pyg_gcn.data.tables.cells import TEXT
-from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.model import Model
-from pyg_gcn.training.fit.network import Inference
-from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.trainer import Progress
 from pyg_gcn.training.job import Fitted, Job
-from pyg_gcn.training.links.network import scorer_of
-from pyg_gcn.training.links.scorer import Scorer
 from pyg_gcn.training.score.baselines import Question
+from pyg_gcn.training.score.bootstrap import resampled
+from pyg_gcn.training.score.held_out import Answers, baseline_answers, infer_split, model_answers
 from pyg_gcn.training.score.metrics import Metric, Scores, plain_scores, summarise
-from pyg_gcn.training.tasks.task import Task
+from pyg_gcn.training.score.verdict import OWN, Evidence
 
 log = logging.getLogger(__name__)
 
@@ -46,79 +41,47 @@ class Result:
     criterion: str
     headline: Metric
     scores: Scores  # An entry of `runs` in metrics.json.
+    evidence: Evidence | None
     first_run: FirstRun | None
     tested: pd.DataFrame | None  # A fold's test rows, by their row numbers.
 
 
-def scores_of(objective: Objective, estimates: Floats, split: Split, rows: Ints) -> Scores:
-    """``estimates`` has a row for each of ``rows``."""
-    if not len(rows):
-        return {}
-    return objective.scores(estimates, objective.encode(split.labels.take(rows)))
-
-
-def _baseline_scores(
-    task: Task, guess: Floats | Scorer, model: Model, split: Split, visible: Dataset
-) -> Scores:
-    objective = model.objective
-    if not isinstance(guess, Scorer):
-        return scores_of(objective, guess, split, split.test)
-    estimates = guess.of_pairs(split.examples[split.test]).numpy()[:, None]
-    rank = task.ranker(split, Part.TEST, View(visible), model)
-    found = scores_of(objective, estimates, split, split.test)
-    return _joined(objective, found, rank(guess) if rank else {})
-
-
-def _joined(objective: Objective, of_pairs: Scores, ranked: Scores) -> Scores:
-    """Those with the headline come first."""
-    return ranked | of_pairs if objective.headline("auto").name in ranked else of_pairs | ranked
-
-
-def held_out_scores(
-    task: Task, model: Model, graph: EncodedGraph, split: Split, estimates: Floats
-) -> dict[str, Scores]:
-    """For validation and test. ``estimates`` are those of :func:`infer_split`."""
-    views = {"val": split.validation_view(graph.dataset), "test": View(graph.dataset)}
-    found = {}
-    for name, view in views.items():
-        rows = split.rows_by_part[name]
-        found[name] = scores_of(model.objective, estimates[rows], split, rows)
-        if len(rows) and (rank := task.ranker(split, Part[name.upper()], view, model)):
-            ranked = rank(scorer_of(model, graph.moved_to(view.dataset)))
-            found[name] = _joined(model.objective, found[name], ranked)
-    return found
-
-
-def infer_split(model: Model, graph: EncodedGraph, split: Split) -> Inference:
-    """For ``split.reported`` on the visible graph, and validation rows on what they may see."""
-    found, view = model.infer(graph, split.reported), split.validation_view(graph.dataset)
-    if view.dataset is not graph.dataset and len(split.val):
-        examples = view.of(split.examples[split.val])
-        found.outputs[split.val] = model.infer(graph.moved_to(view.dataset), examples).outputs
-    return found
+def _evidence(
+    job: Job, index: int, methods: dict[str, Answers], scores: Scores, name: str, split: Split
+) -> Evidence | None:
+    if name not in scores["test"]:
+        return None
+    samples = resampled(methods, {OWN: scores["test"], **scores["baselines"]}, name)
+    own, is_repeat = methods[OWN], index >= (job.config.split.folds or 1)
+    sizes = len(own.units(name)), own.num_positives(name), len(split.val)
+    return Evidence(samples, *sizes, is_repeat)
 
 
 def score(job: Job, index: int, fitted: Fitted, split: Split, visible: Dataset) -> Result:
     """Calibrates on the validation rows, then scores the model and the baselines."""
     (model, trainer), config, task = fitted, job.config, job.task
     model = task.completed(model, trainer)
-    encoded, graph, baselines = trainer.encoded, trainer.graph.moved_to(visible), {}
+    encoded, baselines = trainer.encoded, {}
+    graph = replace(trainer.graph, known=model.known).moved_to(visible)
     if config.baselines and len(split.test):
         question = Question(graph, split.examples[split.train], split.examples[split.test])
         guesses = task.baselines(encoded, trainer.config, trainer.seed, question)
         for name, guess in guesses.items():
-            baselines[name] = _baseline_scores(task, guess, model, split, visible)
+            baselines[name] = baseline_answers(task, guess, model, split, visible)
 
     vectors, outputs = infer_split(model, graph, split)
-    objective = model.objective.calibrated(outputs[split.val], torch.from_numpy(encoded.val.y))
+    val_y = torch.from_numpy(encoded.val.y)
+    objective = model.objective.calibrated(outputs[split.val], val_y, config.train.threshold)
     model, estimates = replace(model, objective=objective), objective.estimates(outputs)
+    own = model_answers(task, model, graph, split, estimates)
     scores: Scores = {
         "seed": trainer.seed,
         "epoch": trainer.progress.best_epoch,
-        **held_out_scores(task, model, graph, split, estimates),
-        "baselines": baselines,
+        **{part: answers.scores() for part, answers in own.items()},
+        "baselines": {name: answers.scores() for name, answers in baselines.items()},
     }
     headline = objective.headline(trainer.criterion)
+    evidence = _evidence(job, index, {OWN: own["test"], **baselines}, scores, headline.name, split)
     if (config.runs > 1 or config.split.folds) and headline.name in scores["test"]:
         value = scores["test"][headline.name]
         log.info(
@@ -134,9 +97,8 @@ def score(job: Job, index: int, fitted: Fitted, split: Split, visible: Dataset) 
         if index == 0:
             embeddings = embedding_table(vectors, visible)
             first_run = FirstRun(model, split, table, embeddings)
-    return Result(
-        trainer.config, trainer.progress, trainer.criterion, headline, scores, first_run, tested
-    )
+    training = trainer.config, trainer.progress, trainer.criterion
+    return Result(*training, headline, scores, evidence, first_run, tested)
 
 
 def embedding_table(vectors: torch.Tensor, dataset: Dataset) -> pd.DataFrame:
@@ -153,8 +115,9 @@ def resolved_config(results: Sequence[Result]) -> Config:
     """One that repeats the job without a search."""
     config, later = results[0].config, [result.config.recipe for result in results[1:]]
     if all(recipe.model_dump() == config.recipe.model_dump() for recipe in later):
-        return config.replace(later_runs=[], later_runs_checksum=None)
-    return config.replace(later_runs=later, later_runs_checksum=config.settings_checksum())
+        later = []
+    checksum = config.settings_checksum() if later or config.averaged_with else None
+    return config.replace(later_runs=later, search_checksum=checksum)
 
 
 def gathered_scores(results: Sequence[Result]) -> Scores:

@@ -15,6 +15,11 @@ class Candidate(NamedTuple):
     features: list[str] | None = None
     scale: str | None = None
     adds_identity: bool = False  # To the graph's own features.
+    is_last: bool = False  # For a relational one, which otherwise comes before the rest.
+
+    @property
+    def uses_ids(self) -> bool:
+        return "identity" in (self.features or [])
 
 
 class LogRange(NamedTuple):

@@ -13,18 +13,22 @@ log = logging.getLogger(__name__)
 Search = Callable[[Job, int, Encoded], Recipe]
 
 
-def _later_runs(config: Config) -> list[Recipe]:
-    """An earlier search's choices, unless the settings have been edited since."""
-    if config.later_runs and config.later_runs_checksum != config.settings_checksum():
-        log.info("later_runs were chosen for other settings, so every run takes the config's own")
-        return []
-    return config.later_runs
+def without_stale_choices(config: Config) -> Config:
+    """An earlier search's choices count only until the settings are edited."""
+    has_choices = config.later_runs or config.averaged_with
+    if not has_choices or config.search_checksum == config.settings_checksum():
+        return config
+    log.info(
+        "averaged_with and later_runs were chosen for other settings, so every run trains the "
+        "config's own model alone"
+    )
+    return config.replace(averaged_with=[], later_runs=[])
 
 
 class Chooser:
     def __init__(self, job: Job, search: Search) -> None:
         self.job, self.search = job, search
-        self._recorded = dict(enumerate(_later_runs(job.config), 1))
+        self._recorded = dict(enumerate(job.config.later_runs, 1))
         self._first: tuple[Split, Recipe] | None = None
 
     def __call__(self, index: int, split: Split, encoded: Encoded) -> Recipe:

@@ -19,6 +19,7 @@ from pyg_gcn.training.job import Job
 from pyg_gcn.training.search.candidate import LogRange, Space
 from pyg_gcn.training.search.default import trial_score
 from pyg_gcn.training.search.recipes import candidates, with_fitting_decay
+from pyg_gcn.training.search.team import Trial, team_of
 from pyg_gcn.training.tensor_file import Json
 
 if TYPE_CHECKING:
@@ -87,12 +88,12 @@ class _Study:
 
     def __init__(self, job: Job, index: int, encoded: Encoded) -> None:
         self.job, self.index, self.encoded = job, index, encoded
-        self.starts = list(candidates(job.task, job.config, encoded.dataset).values())
+        self.starts = list(candidates(job.task, job.config, encoded).values())
         self.features = {" + ".join(start.features or []): start.features for start in self.starts}
         self.distributions = self._distributions()
         self.failure: InputError | None = None
 
-    def _distributions(self) -> dict[str, "optuna.distributions.BaseDistribution"]:
+    def _distributions(self) -> dict[str, optuna.distributions.BaseDistribution]:
         from optuna.distributions import CategoricalDistribution, FloatDistribution
 
         config = self.job.config
@@ -105,6 +106,8 @@ class _Study:
             space["data.features"] = sorted(self.features)
         if len(scales := {start.scale for start in self.starts}) > 1:
             space["data.scale"] = sorted(scales)
+        if len({start.model.known_labels for start in self.starts}) > 1:
+            space["model.known_labels"] = [False, True]
         if self.encoded.dataset.is_relational:
             space["model.relations"] = ["merged", "separate"]
         distributions: dict[str, optuna.distributions.BaseDistribution] = {}
@@ -132,7 +135,7 @@ class _Study:
         tree = recipe.model_dump() | {"data": data}
         return {key: tree[key.split(".")[0]][key.split(".")[1]] for key in self.distributions}
 
-    def _study(self, records: list[Json]) -> "optuna.Study":
+    def _study(self, records: list[Json]) -> optuna.Study:
         """From the records alone, so that a resumed search goes on as an unbroken one would."""
         import optuna
 
@@ -157,7 +160,7 @@ class _Study:
             study.enqueue_trial(self._params(self.starts[len(records)]))
         return study
 
-    def _try(self, trial: "optuna.Trial") -> Json:
+    def _try(self, trial: optuna.Trial) -> Json:
         import optuna
 
         reports: list[tuple[int, float]] = []
@@ -194,4 +197,6 @@ class _Study:
         complete = [record for record in records if record["state"] == "complete"]
         if not complete:
             raise InputError(f"No trial of tune could be finished. {self.failure or ''}".strip())
-        return self._recipe(max(complete, key=lambda record: record["value"])["params"])
+        complete.sort(key=lambda record: record["value"], reverse=True)
+        ranked = [Trial(self._recipe(record["params"]), record["value"]) for record in complete]
+        return team_of(self.job, self.encoded, ranked)

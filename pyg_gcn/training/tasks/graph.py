@@ -1,40 +1,47 @@
 """A prediction for each whole graph."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pyg_gcn.data.arrays import Ints
+from pyg_gcn.config.schema import Config
+from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import Encoder
 from pyg_gcn.data.encode.features import Features
-from pyg_gcn.data.encode.relations import RelationEncoder
-from pyg_gcn.data.encode.structure import StructureEncoder
+from pyg_gcn.data.encode.registry import OF_SHAPES
 from pyg_gcn.data.ids import IdHashes
 from pyg_gcn.data.read.source import Shape
 from pyg_gcn.data.signatures import graph_hashes, signatures
 from pyg_gcn.data.split.saved import SavedSplit
 from pyg_gcn.data.split.split import Split
 from pyg_gcn.errors import InputError
+from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.heads.graph import GraphHead
 from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.score import graph_baselines
+from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
 from pyg_gcn.training.tasks.task import LINK_KEYS, Request, Served
 
-_TRAIN = {"epochs": 100, "lr": 0.003, "weight_decay": 0, "schedule": "cosine", "patience": None}
-_SUMS = {"normalization": "none", "norm": "batch", "residual": True}
-_COUNTING = _SUMS | {"layers": 4, "dropout": 0.1}
+_TRAIN = {"epochs": 50, "batch_size": 64, "schedule": "one_cycle", "patience": None}
+_TRAIN |= {"lr": 0.01, "weight_decay": 0}
+_FEW_GRAPHS = 2500
+_MORE_STEPS = {"epochs": 40, "batch_size": 32}
+_SUMS = {"layers": 4, "normalization": "none", "residual": True, "readout": "scaled_sum"}
+_BATCH_NORM = _SUMS | {"norm": "batch", "dropout": 0.1}
 _WITH_FEATURES = {
-    "relational": Candidate(_COUNTING | RELATIONAL, _TRAIN),
-    "counting": Candidate(_COUNTING, _TRAIN),
-    "plain": Candidate({"layers": 3, "dropout": 0, "residual": True}, _TRAIN),
+    "relational": Candidate(_BATCH_NORM | RELATIONAL, _TRAIN),
+    "layer norm": Candidate(_SUMS | {"norm": "layer", "dropout": 0}, _TRAIN | {"lr": 0.005}),
+    "batch norm": Candidate(_BATCH_NORM, _TRAIN),
 }
+# Atoms' own features already tell most of their bonds' types.
+_MOLECULES = _WITH_FEATURES | {"relational": _WITH_FEATURES["relational"]._replace(is_last=True)}
 _WITHOUT_FEATURES = {
     name: candidate._replace(features=["structural"]) for name, candidate in _WITH_FEATURES.items()
 }
-_OF_SHAPES = StructureEncoder, RelationEncoder
-_SPACE: Space = {"model.readout": ["sum", "mean", "max"]}
+_SPACE: Space = {"model.readout": ["sum", "scaled_sum", "mean", "max"]}
 
 
 def _hashes(dataset: Dataset, encoders: Sequence[Encoder]) -> IdHashes:
@@ -49,17 +56,30 @@ class GraphTask(RowTask):
     shape = Shape.GRAPHS
     head = GraphHead
     picture = "gallery"
-    unusable_keys = ("data.communities", "train.neighbors", *LINK_KEYS)
+    unusable_keys = ("data.communities", "train.neighbors", "model.known_labels", *LINK_KEYS)
+    explainer = "parts"
     with_features = _WITH_FEATURES
     without_features = _WITHOUT_FEATURES
-    trial_epochs = 20
+    trial_epochs = 12
     space = _SPACE
+
+    def recipes(self, dataset: Dataset, *, has_features: bool) -> Mapping[str, Candidate]:
+        own = _MOLECULES if dataset.smiles else super().recipes(dataset, has_features=has_features)
+        if len(dataset.entities) >= _FEW_GRAPHS:
+            return own
+        return {name: c._replace(train={**c.train, **_MORE_STEPS}) for name, c in own.items()}
 
     def nodes_of(self, dataset: Dataset, rows: Ints) -> tuple[Ints, Ints]:
         owners = dataset.nodes.graph
         assert owners is not None
         nodes = np.flatnonzero(np.isin(owners, rows))
         return nodes, owners[nodes]
+
+    def baselines(
+        self, encoded: Encoded, config: Config, seed: int, question: Question
+    ) -> dict[str, Floats]:
+        found = super().baselines(encoded, config, seed, question)
+        return found | graph_baselines.forest(encoded, question)
 
     def describe(self, split: Split, features: Features) -> list[str]:
         lines, hashes = (
@@ -80,7 +100,7 @@ class GraphTask(RowTask):
         saved, hashes = served.saved_split, _hashes(served.dataset, served.model.encoders)
         parts = saved.parts_by_exact(hashes.exact)
         # Bare shapes repeat by chance, so they count only where most of the old ones are back.
-        is_bare = all(isinstance(encoder, _OF_SHAPES) for encoder in served.model.encoders)
+        is_bare = all(isinstance(encoder, OF_SHAPES) for encoder in served.model.encoders)
         if is_bare and np.isin(np.unique(saved.hashes.loose), hashes.loose).mean() < 0.5:
             return parts
         # Under another id, a graph is still one that the model has seen.

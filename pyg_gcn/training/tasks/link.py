@@ -36,11 +36,10 @@ from pyg_gcn.training.links.examples import TrainingPairs
 from pyg_gcn.training.links.filters import ItemNeighbours, affordable_order
 from pyg_gcn.training.links.network import NetworkScorer, scorer_of
 from pyg_gcn.training.links.paths import PathScorer
-from pyg_gcn.training.links.ranking import RECALL, Ranking
+from pyg_gcn.training.links.ranking import RECALL, Ranked, Ranking
 from pyg_gcn.training.links.scorer import LinkGraph, Popularity, Scorer
 from pyg_gcn.training.links.top import likeliest_missing
 from pyg_gcn.training.score.baselines import Question
-from pyg_gcn.training.score.metrics import Scores
 from pyg_gcn.training.search.candidate import Candidate, Space
 from pyg_gcn.training.tasks import link_history, link_recipes
 from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
@@ -70,8 +69,9 @@ class LinkTask(Task):
     shape = Shape.EDGES
     head = PairHead
     picture = "links"
+    num_members = 1  # The network is already one part of a mix.
     unusable_keys = (
-        *("data.graphs", "data.communities"),
+        *("data.graphs", "data.communities", "model.known_labels", "train.threshold"),
         *("split.per_class", "split.folds", "split.scaffold"),
     )
 
@@ -106,7 +106,7 @@ class LinkTask(Task):
         if is_ranked and len(wanted := split.links(split.val)):
             judges[RECALL] = partial(_recall, Ranking.of(LinkGraph.of(known), view.of(wanted)))
         return Encoded(
-            Encoding(known, np.arange(known.num_nodes), None, None),
+            Encoding(known, np.arange(known.num_nodes), None, config),
             known,
             self.head,
             objective,
@@ -141,7 +141,7 @@ class LinkTask(Task):
 
     def ranker(
         self, split: Split, part: Part, view: View, model: Model
-    ) -> Callable[[Scorer], Scores]:
+    ) -> Callable[[Scorer], Ranked]:
         assert isinstance(split, LinkSplit)
         graph, validated = LinkGraph.of(view.dataset), view.of(split.links(split.val))
         if part == Part.VAL:
@@ -154,7 +154,7 @@ class LinkTask(Task):
         cost = sum(cast(PairHead, member.head).cost for member in model.members)
         limit *= min(1, _USUAL_COST / cost)
         sources = ranking.sample(limit if graph.space.has_two_sides else _PAIRS_ON_ONE_SIDE)
-        return partial(ranking.scores, sources=sources)
+        return partial(ranking.ranked, sources=sources)
 
     def describe(self, split: Split, features: Features) -> list[str]:
         assert isinstance(split, LinkSplit)

@@ -1,5 +1,7 @@
 """A prediction for each node."""
 
+from dataclasses import replace
+
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
@@ -8,13 +10,15 @@ from pyg_gcn.data.read.source import Shape
 from pyg_gcn.data.signatures import feature_hashes
 from pyg_gcn.data.split.saved import SavedSplit
 from pyg_gcn.data.split.split import Split
+from pyg_gcn.training.fit import known_labels
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.heads.node import NodeHead
 from pyg_gcn.training.fit.model import Model
-from pyg_gcn.training.score import baselines
+from pyg_gcn.training.score import baselines, node_baselines
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
+from pyg_gcn.training.tasks.shown_labels import shown_labels
 from pyg_gcn.training.tasks.task import LINK_KEYS, Request, Served
 
 _BLOCKS = {"residual": True, "norm": "batch", "head": True}
@@ -31,11 +35,19 @@ _WITH_FEATURES = {
     "deep": Candidate(_BLOCKS | {"layers": 10, "dropout": 0.2}, {"epochs": 600, "weight_decay": 0}),
 }
 _ONE_HOP = {"layers": 1, "hidden": 128, "norm": "layer", "head": True}
+_LABELS = {"known_labels": True}
+_SMALL = _LABELS | {"hidden": 16, "input_dropout": 0.5}
+_FAST = _EPOCHS | {"lr": 0.03}
 _WITHOUT_FEATURES = {
+    "relational labels": Candidate(_RELATIONAL | _SMALL, _FAST, ["structural"]),
     "relational communities": Candidate(
         _RELATIONAL | {"input_dropout": 0.3}, _EPOCHS, ["identity"]
     ),
     "relational roles": Candidate(_LIGHT, _EPOCHS, ["structural"]),
+    "labels": Candidate(_SMALL, _FAST, ["structural"]),
+    "labels and roles": Candidate(
+        _LABELS | _BLOCKS | {"hidden": 32, "norm": "layer"}, _FAST, ["structural"]
+    ),
     "communities": Candidate(
         {"hidden": 128, "input_dropout": 0.5}, _EPOCHS | {"weight_decay": 5e-5}, ["identity"]
     ),
@@ -47,6 +59,7 @@ _WITHOUT_FEATURES = {
     ),
     "mixed": Candidate(_BLOCKS | {"norm": "layer"}, _EPOCHS, ["identity", "structural"]),
 }
+_MIN_LABELS_PER_COLUMN = 5  # With fewer, a training node sees too few of its own class.
 _SPACE: Space = {"model.head": [False, True]}
 
 
@@ -56,7 +69,7 @@ class NodeTask(RowTask):
     head = NodeHead
     picture = "labels"
     unusable_keys = ("data.graphs", "split.scaffold", *LINK_KEYS)
-    can_explain = True
+    explainer = "neighbourhood"
     with_features = _WITH_FEATURES
     without_features = _WITHOUT_FEATURES
     space = _SPACE
@@ -67,10 +80,22 @@ class NodeTask(RowTask):
     def baselines(
         self, encoded: Encoded, config: Config, seed: int, question: Question
     ) -> dict[str, Floats]:
-        return super().baselines(encoded, config, seed, question) | {
-            "features only": baselines.features_only(encoded, config, seed, question),
-            "label propagation": baselines.label_propagation(encoded, config, question),
-        }
+        found = super().baselines(encoded, config, seed, question)
+        found["features only"] = baselines.features_only(encoded, config, seed, question)
+        found["label propagation"] = baselines.label_propagation(encoded, config, question)
+        return found | node_baselines.tabular(encoded, encoded.graph(config), question)
+
+    def can_read_labels(self, encoded: Encoded) -> bool:
+        width = encoded.objective.width
+        are_enough = len(encoded.train) >= _MIN_LABELS_PER_COLUMN * max(width, 3)
+        return are_enough and known_labels.is_affordable(encoded.dataset, width)
+
+    def informed(self, served: Served, hidden: Ints | None = None) -> Served:
+        if served.model.known is None:
+            return served
+        labels, parts = self.labels_and_parts(served)
+        known = shown_labels(served, labels, parts, hidden)
+        return replace(served, model=replace(served.model, known=known))
 
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
         labelled = dataset.labelled_type

@@ -12,6 +12,7 @@ from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoding import Encoding
 from pyg_gcn.data.encode.features import Features
 from pyg_gcn.data.labels import Labels, read_labels
+from pyg_gcn.data.molecules import SMILES
 from pyg_gcn.data.split.rows import split_rows
 from pyg_gcn.data.split.saved import rows_to_score
 from pyg_gcn.data.split.split import PART_NAMES, Part, Split, part_names
@@ -25,12 +26,20 @@ from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
 
 
 def _table(
-    objective: Objective, estimates: Floats, labels: Labels | None, parts: Ints, index: pd.Index
+    dataset: Dataset,
+    rows: Ints,
+    objective: Objective,
+    estimates: Floats,
+    labels: Labels | None,
+    parts: Ints,
 ) -> pd.DataFrame:
-    table = objective.table(estimates, labels)
-    table.insert(2, "split", part_names(parts))
+    """``estimates`` are those of ``rows``. ``labels`` and ``parts`` are those of all."""
+    table = objective.table(estimates, None if labels is None else labels.take(rows))
+    table.insert(table.columns.get_loc("target"), "split", part_names(parts[rows]))
     table.loc[np.isnan(estimates[:, 0]), "prediction"] = None
-    return table.set_axis(index)
+    if dataset.smiles is not None:
+        table[SMILES] = dataset.entities.columns.column(dataset.smiles).text.array[rows]
+    return table.set_axis(dataset.entities.index[rows])
 
 
 class RowTask(Task):
@@ -63,7 +72,7 @@ class RowTask(Task):
         nodes, rows = self.nodes_of(visible, split.train)
         labels = split.labels.take(rows)
         return Encoded(
-            Encoding(training.dataset, training.of(nodes), labels, config.split.column),
+            Encoding(training.dataset, training.of(nodes), labels, config),
             validation.dataset,
             self.head,
             objective,
@@ -79,7 +88,7 @@ class RowTask(Task):
     def table(
         self, dataset: Dataset, split: Split, objective: Objective, estimates: Floats
     ) -> pd.DataFrame:
-        return _table(objective, estimates, split.labels, split.parts, dataset.entities.index)
+        return _table(dataset, split.examples, objective, estimates, split.labels, split.parts)
 
     def describe(self, split: Split, features: Features) -> list[str]:
         labels = split.labels
@@ -90,7 +99,7 @@ class RowTask(Task):
 
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
         table = table[table["target"].notna() & table["prediction"].notna()]
-        return table[["target", "prediction", "confidence"]].assign(name=table.index)
+        return table.filter(["target", "prediction", "confidence"]).assign(name=table.index)
 
     def colouring(self, dataset: Dataset, table: pd.DataFrame) -> Colouring:
         return Colouring("label", table["target"], [table["prediction"]])
@@ -99,7 +108,7 @@ class RowTask(Task):
         objective = served.model.objective
         return self.labels(served.dataset, [], objective.labels_kind).in_order_of(objective.columns)
 
-    def _labels_and_parts(self, served: Served) -> tuple[Labels | None, Ints]:
+    def labels_and_parts(self, served: Served) -> tuple[Labels | None, Ints]:
         """A prediction shows labels where it can, and needs none."""
         parts = self.parts_in_training(served)
         try:
@@ -116,9 +125,7 @@ class RowTask(Task):
             estimates = model.predict(dataset, rows)
         else:
             estimates = model.predict_few(dataset, rows)
-        labels, parts = self._labels_and_parts(served)
-        labels = None if labels is None else labels.take(rows)
-        return _table(model.objective, estimates, labels, parts[rows], dataset.entities.index[rows])
+        return _table(dataset, rows, model.objective, estimates, *self.labels_and_parts(served))
 
     def split_to_score(self, served: Served, *, all_rows: bool) -> tuple[Split, Ints]:
         labels, parts = self._served_labels(served), self.parts_in_training(served)
@@ -138,6 +145,6 @@ class RowTask(Task):
         return split, parts[test]
 
     def data_fields(self, served: Served) -> dict[str, Array]:
-        labels, parts = self._labels_and_parts(served)
+        labels, parts = self.labels_and_parts(served)
         fields = {f"{name}_mask": parts == Part[name.upper()] for name in PART_NAMES}
         return fields if labels is None else fields | {"y": served.model.objective.as_y(labels)}

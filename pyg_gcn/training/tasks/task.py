@@ -22,9 +22,9 @@ from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Head
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.trainer import Trainer
+from pyg_gcn.training.links.ranking import Ranked
 from pyg_gcn.training.links.scorer import Scorer
 from pyg_gcn.training.score.baselines import Question
-from pyg_gcn.training.score.metrics import Scores
 from pyg_gcn.training.search.candidate import Candidate, Space
 
 LINK_KEYS = ("data.two_sides", "model.light", "train.mix")
@@ -66,12 +66,13 @@ class Task(ABC):
     head: ClassVar[type[Head]]
     picture: ClassVar[str]  # One of `report.page.GRAPH_PICTURES`.
     unusable_keys: ClassVar[Sequence[str]] = ()
-    can_explain: ClassVar[bool] = False
+    explainer: ClassVar[str | None] = None  # One of `run.explain.registry.EXPLAINERS`.
 
     # The default search tries these, and without a search the first serves.
     with_features: ClassVar[Mapping[str, Candidate]]
     without_features: ClassVar[Mapping[str, Candidate]]
     trial_epochs: ClassVar[int] = 100
+    num_members: ClassVar[int] = 3  # The networks that a default model averages.
     space: ClassVar[Space] = {}  # What `tune` searches beyond the common keys.
 
     def check(self, config: Config) -> None:
@@ -84,6 +85,10 @@ class Task(ABC):
 
     def recipes(self, dataset: Dataset, *, has_features: bool) -> Mapping[str, Candidate]:
         return self.with_features if has_features else self.without_features
+
+    def can_read_labels(self, encoded: Encoded) -> bool:
+        """Whether a default recipe may set ``model.known_labels``."""
+        return False
 
     def space_for(self, dataset: Dataset) -> Space:
         return self.space
@@ -107,7 +112,7 @@ class Task(ABC):
 
     def ranker(
         self, split: Split, part: Part, view: View, model: Model
-    ) -> Callable[[Scorer], Scores] | None:
+    ) -> Callable[[Scorer], Ranked] | None:
         """For validation or test rows, the scores that take every candidate.
 
         Any sample suits ``model``, and is the same for the baselines.
@@ -140,6 +145,10 @@ class Task(ABC):
     @abstractmethod
     def split_to_score(self, served: Served, *, all_rows: bool) -> tuple[Split, Ints]:
         """A split whose test rows are to be scored, and the ``Part`` that each had in training."""
+
+    def informed(self, served: Served, hidden: Ints | None = None) -> Served:
+        """With a model that knows the data's labels, but for these rows, if it reads any."""
+        return served
 
     def data_fields(self, served: Served) -> dict[str, Array]:
         """What ``Run.to_data`` gives beside the features and edges, with a row per example."""

@@ -95,7 +95,10 @@ def test_a_model_of_tags_scores_a_graph_that_lacks_one(tmp_path):
     assert run.metrics["data"]["features"] == 1
     assert run.predict().at["p0", "prediction"] == "art;golf"
     later = people_tables(nodes=nodes.assign(likes=nodes.likes.where(nodes.team != "blue")))
-    assert load(tmp_path).evaluate(later)["test"]["accuracy"] > 0.8
+    before = run.metrics["test"]["per_class"]
+    found = load(tmp_path).evaluate(later)["test"]["per_class"]
+    assert found["golf"]["recall"] == before["golf"]["recall"] > 0.7
+    assert found["art"]["support"] == before["art"]["support"] - before["tea"]["support"]
 
 
 def encoded(cells, **options):
@@ -108,7 +111,7 @@ def encoded(cells, **options):
     return features.names(), features.rows().round(2).tolist()
 
 
-def test_vectors_tags_and_text_as_features():
+def test_vectors_and_tags_as_features():
     assert encoded(["0,1,10", "1,1,30", ""]) == (
         ["c[0]", "c[1]", "c[2]"],
         [[0, 1, -1], [1, 1, 1], [0, 0, 0]],
@@ -117,8 +120,6 @@ def test_vectors_tags_and_text_as_features():
     assert encoded(["art|golf", "Golf", "tea|art"]) == expected
     assert encoded([np.array(["art", "golf"]), np.array(["golf"]), np.array(["art"])]) == expected
     assert encoded(["art, golf", "golf", "art"], columns={"C": "tags"}) == expected
-    names, rows = encoded(["Art, art & golf!", "golf", "art"], columns={"c": "text"})
-    assert (names, rows[0]) == (expected[0], pytest.approx([0.71, 0.71]))
 
 
 def test_a_stated_type_wins():

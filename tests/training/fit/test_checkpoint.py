@@ -48,9 +48,19 @@ def test_resume_refuses_a_key_newly_set_to_its_default(tmp_path):
     """It turns the search off, so the checkpoint's recipe is no longer the job's."""
     config = job(tmp_path / "run", data=people_files(tmp_path), model=None)
     config["train"] = {"epochs": 2, "checkpoint_seconds": 0}
-    interrupt(10, train, config)
+    interrupt(12, train, config)
     with pytest.raises(InputError, match="another config"):
         train(config, ["model.hidden=64"], resume=True)
+
+
+def test_an_average_resumes_in_its_second_network(tmp_path, caplog):
+    caplog.set_level("INFO")
+    config = job(tmp_path / "run", data=people_files(tmp_path), model=None, split={"val": 0.1})
+    config["train"] = {"epochs": 4, "checkpoint_seconds": 0, "device": "cpu"}
+    interrupt(7, train, config)
+    resumed, whole = train(config, resume=True), train(config, [f"out={tmp_path / 'whole'}"])
+    assert "resuming run 1, network 2 after epoch 2" in caplog.text
+    assert resumed.predict().equals(whole.predict())
 
 
 def test_tune_does_not_resume_a_plain_training(tmp_path):
@@ -69,7 +79,7 @@ def test_force_keeps_checkpoints_until_it_has_newer_ones(tmp_path):
         train(config, ["data.source=mistyped.csv"], force=True)
     assert contents(work) == before
     interrupt(5, train, config, ["seed=1"], force=True)
-    assert list(contents(work)) == ["run-0.safetensors"]
+    assert list(contents(work)) == ["run-0-0.safetensors"]
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):

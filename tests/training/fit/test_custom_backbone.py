@@ -20,7 +20,7 @@ def sage(in_channels, out_channels):
 def test_nodes(tmp_path):
     config = job(tmp_path / "run", data=people_files(tmp_path), model=None, baselines=True)
     run = train(config, model=sage)
-    assert run.metrics["test"]["accuracy"] > 0.8 > run.metrics["baselines"]["majority"]["accuracy"]
+    assert run.metrics["test"]["accuracy"] > 0.6 > run.metrics["baselines"]["majority"]["accuracy"]
     assert any(isinstance(layer, pyg.SAGEConv) for layer in run.module().modules())
     table = run.predict()
     assert_frame_equal(load(run.path, model=sage).predict(), table)

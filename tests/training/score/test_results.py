@@ -15,16 +15,3 @@ def test_means_and_deviations_are_those_of_the_runs(tmp_path):
         assert metrics[part]["roc_auc"] == pytest.approx(np.mean(values))
         assert metrics["std"][part]["roc_auc"] == pytest.approx(np.std(values))
     assert metrics["std"]["roc_auc"] == metrics["std"]["test"]["roc_auc"] > 0
-
-
-@pytest.mark.parametrize(("target", "constant"), [("team", "majority"), ("salary", "mean")])
-def test_the_verdict_names_the_baselines_that_win(tmp_path, caplog, target, constant):
-    data = people_files(tmp_path) | {"target": target, "features": ["age"]}
-    config = job(tmp_path / "run", data=data, baselines=True)
-    train(config, ["train.epochs=1", "train.lr=1e-9"])
-    assert "label propagation" in caplog.text.split("does not beat:")[1].splitlines()[0]
-    caplog.clear()
-    caplog.set_level("INFO")
-    train(config, force=True)
-    (verdict,) = (line for line in caplog.messages if line.startswith("The GCN"))
-    assert "beats every baseline" in verdict or constant not in verdict

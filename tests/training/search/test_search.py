@@ -6,10 +6,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 import yaml
+from torch.testing import assert_close
 
 from pyg_gcn import train, tune
-from tests.pipeline import job, people, people_files
+from pyg_gcn.training.search import default
+from tests.pipeline import job, noise, people, people_files
 
 SEARCH = {"data": {"target": "y"}, "train": {"epochs": 40}, "pictures": False, "baselines": False}
 
@@ -34,7 +37,7 @@ def roles():
 @pytest.mark.parametrize(("graph", "needed"), [(communities, "identity"), (roles, "structural")])
 def test_the_search_keeps_the_best_recipe(tmp_path, caplog, graph, needed):
     caplog.set_level("INFO")
-    run = train(SEARCH | {"out": str(tmp_path)}, data=graph())
+    run = train(SEARCH | {"out": str(tmp_path)}, ["model.known_labels=false"], data=graph())
     chosen, trials = re.search(
         r"recipe: (\w+), the best on validation \((.*)\)", caplog.text
     ).groups()
@@ -42,6 +45,38 @@ def test_the_search_keeps_the_best_recipe(tmp_path, caplog, graph, needed):
     assert scores[chosen] == max(scores.values()) > min(scores.values()) + 0.05
     assert needed in run.config.data.features
     assert run.metrics["test"]["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize(("count", "layers"), [(120, 2), (6000, 10)])
+def test_a_small_lead_counts_only_with_many_validation_rows(tmp_path, monkeypatch, count, layers):
+    scores = {"plain": 0.8, "residual": 0.6, "deep": 0.83}
+    monkeypatch.setattr(
+        default, "_trial_scores", lambda *given: {n: scores[n] for n in scores if n in given[-1]}
+    )
+    config = job(tmp_path, model=None, train={"epochs": 1})
+    run = train(config, data=noise(torch.arange(count) % 2))
+    assert run.config.model.layers == layers
+    assert not any(partner.model.norm == "layer" for partner in run.config.averaged_with)
+
+
+def test_the_default_model_is_an_average_that_its_config_repeats(tmp_path):
+    config = job(tmp_path / "run", data=people_files(tmp_path), model=None, train={"epochs": 5})
+    run = train(config)
+    module, data = run.module(), run.to_data()
+    members = list(module.members)
+    together, alone = module(data), []
+    for member in members:
+        module.members = torch.nn.ModuleList([member])
+        alone.append(module(data))
+    assert len({one.sum(0)[0].item() for one in alone}) == 3
+    assert_close(together, torch.stack(alone).log().mean(0).softmax(1))
+    assert_close(together, torch.tensor(run.predict().filter(like="p_").to_numpy()))
+
+    again = train(run.path / "config.yaml", [f"out={tmp_path / 'again'}"])
+    pd.testing.assert_frame_equal(again.predict(), run.predict(), atol=1e-4)
+    edited = train(run.path / "config.yaml", [f"out={tmp_path / 'edited'}", "model.hidden=8"])
+    given = train(config, [f"out={tmp_path / 'given'}", "model.hidden=8"])
+    assert len(edited.module().members) == len(given.module().members) == 1
 
 
 @pytest.mark.parametrize("target", ["team", "salary"])
@@ -76,6 +111,6 @@ def test_each_split_gets_a_search_of_its_own(tmp_path, caplog):
     caplog.set_level("INFO")
     config = job(tmp_path / "run", data=people_files(tmp_path), model=None, train={"epochs": 1})
     train(config, ["runs=2"])
-    assert caplog.text.count("the best on validation") == 2
+    assert caplog.text.count("recipe: ") == 2
     train(config, ["runs=2", "split.column=part"], force=True)
-    assert caplog.text.count("the best on validation") == 3
+    assert caplog.text.count("recipe: ") == 3

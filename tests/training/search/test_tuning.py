@@ -58,7 +58,7 @@ def test_a_full_disk_gives_a_message_and_loses_no_trial(config, monkeypatch, cap
 
 def test_identity_features_on_a_large_graph(tmp_path):
     config = job(tmp_path, data={"target": "y"}, model=None, train={"epochs": 1})
-    run = tune(config, data=ring(4000), trials=1)
+    run = tune(config, ["model.known_labels=false"], data=ring(4000), trials=1)
     assert run.config.train.weight_decay == pytest.approx(5e-5 / 2)
 
 

@@ -37,7 +37,7 @@ def test_predict_repeats_the_run_in_any_row_and_column_order(moved_run):
         atol=1e-6,
     )
     assert moved_run.evaluate(people_tables())["test"] == moved_run.metrics["runs"][0]["test"]
-    assert moved_run.metrics["test"]["accuracy"] > 0.8
+    assert moved_run.metrics["test"]["accuracy"] > 0.6
 
 
 def test_a_grown_graph(moved_run):

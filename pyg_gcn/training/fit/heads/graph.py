@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch_geometric.nn import global_add_pool
 
 from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
 from pyg_gcn.data.arrays import Ints, runs_of_cost
@@ -18,9 +19,24 @@ from pyg_gcn.training.fit.network import Batcher, Head, Inference
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-_READOUTS = {"sum": SumReadout, "mean": MeanReadout, "max": MaxReadout}
 _BATCH_SIZE = 128
 _NODES_PER_EVALUATION = 8000
+_USUAL_NODES = 25
+
+
+class _ScaledSum(SumReadout):
+    """Its last layer has one bias per graph, where the plain sum's has one per node.
+
+    With that alone, twice the graph would always give twice the vector.
+    """
+
+    def forward(self, x: Tensor, batch: Tensor | None = None, size: int | None = None) -> Tensor:
+        return self.act(
+            self.output(global_add_pool(self.hidden(x).relu(), batch, size) / _USUAL_NODES)
+        )
+
+
+_READOUTS = {"sum": SumReadout, "scaled_sum": _ScaledSum, "mean": MeanReadout, "max": MaxReadout}
 
 
 class GraphBatcher(Batcher):
@@ -78,7 +94,7 @@ class GraphHead(Head):
     def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor:
         return self.linear(self.readout(h, index, num_examples))
 
-    def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
+    def index_in(self, data: Data) -> tuple[Tensor | None, int | None]:
         return data.batch, len(data.ptr) - 1 if "ptr" in data else None
 
     @classmethod

@@ -102,7 +102,7 @@ class PairHead(Head):
         ends = (self.decoder.prepared(h.index_select(0, nodes)) for nodes in (sources, rivals))
         return out - self.decoder.against_all(*ends).logsumexp(1)[places, None]
 
-    def index_in(self, data: "Data") -> tuple[Tensor | None, int | None]:
+    def index_in(self, data: Data) -> tuple[Tensor | None, int | None]:
         return data.get("edge_label_index", data.edge_index), None
 
     @classmethod

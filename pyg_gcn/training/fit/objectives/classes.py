@@ -13,13 +13,16 @@ from pyg_gcn.data.arrays import Array, Floats, Ints
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.data.tables.cells import TEXT, folded
 from pyg_gcn.errors import InputError, listing
-from pyg_gcn.training.fit.objectives.objective import ProbabilityObjective, probability_columns
+from pyg_gcn.training.fit.objectives.probability import (
+    SKEWED_BELOW,
+    ProbabilityObjective,
+    probability_columns,
+)
 from pyg_gcn.training.score import metrics
 from pyg_gcn.training.score.metrics import Measure, Scores
 
 MAX_CLASS_COLUMNS = 100
 LIKELIEST = 5  # Past that many classes, a table lists this many for each row.
-_IMBALANCED_BELOW = 0.3
 _MAX_RANKED_VALUES = 1 << 24
 
 
@@ -27,6 +30,7 @@ _MAX_RANKED_VALUES = 1 << 24
 class Classes(ProbabilityObjective):
     kind = labels_kind = "class"
     classes: list[str]
+    positive: int = 1  # Of two classes, the one to find: the second, unless the first is rare.
 
     @classmethod
     def fit(cls, train: Labels, val: Labels) -> Self:
@@ -36,11 +40,16 @@ class Classes(ProbabilityObjective):
                 f"data.target: the training rows of {listing(train.columns)} have the one class "
                 f"{train.classes[trained[0]]!r}, and at least two are needed"
             )
-        return cls(train.columns, [train.classes[i] for i in np.union1d(trained, val.as_y())])
+        classes = [train.classes[i] for i in np.union1d(trained, val.as_y())]
+        if len(classes) > 2:
+            return cls(train.columns, classes)
+        shares = [float(np.mean(train.as_y() == code)) for code in trained]
+        positive = 0 if shares[0] < SKEWED_BELOW else 1
+        return cls(train.columns, classes, positive, rates=[shares[positive]])
 
     @property
-    def width(self) -> int:
-        return len(self.classes)
+    def output_names(self) -> list[str]:
+        return self.classes
 
     def encode(self, labels: Labels) -> Ints:
         """Positions in ``classes``: -1 for a gap, and past the last for a new class."""
@@ -65,7 +74,7 @@ class Classes(ProbabilityObjective):
     def criterion(self, select: str, train_y: Array) -> str:
         if select not in ("auto", "last"):
             return select
-        is_skewed = self.width == 2 and abs(train_y.mean() - 0.5) > 0.5 - _IMBALANCED_BELOW
+        is_skewed = self.width == 2 and abs(train_y.mean() - 0.5) > 0.5 - SKEWED_BELOW
         return "roc_auc" if is_skewed else "accuracy"
 
     def validation_score(self, criterion: str, out: Tensor, y: Tensor) -> float | None:
@@ -75,29 +84,63 @@ class Classes(ProbabilityObjective):
             return self._ranking_score(metrics.roc_auc, out.log_softmax(1).numpy(), y.numpy())
         return None
 
-    def _ranking_score(self, measure: Measure, values: Floats, y: Ints) -> float | None:
-        """For two classes that of the second, and for more the mean of each against the rest."""
+    def questions(self, y: Array) -> Floats:
+        return (y == self.positive)[:, None].astype(np.float32)
+
+    def logits(self, out: Tensor) -> Tensor:
+        return (out[:, self.positive] - out[:, 1 - self.positive])[:, None]
+
+    def num_positives(self, y: Array) -> int | None:
+        return super().num_positives(y) if self.width == 2 else None
+
+    def _ranked(self, values: Floats, y: Ints) -> tuple[Floats, Array]:
+        """For two classes the positive one, and for more each against the rest."""
         if self.width == 2:
-            return metrics.mean_over_columns(measure, values[:, 1:], (y == 1)[:, None])
+            return values[:, [self.positive]], self.questions(y)
+        return values, y[:, None] == np.arange(self.width)
+
+    def _ranking_score(self, measure: Measure, values: Floats, y: Ints) -> float | None:
         rows = slice(None, None, 1 + values.size // _MAX_RANKED_VALUES)
-        is_member = y[rows, None] == np.arange(self.width)
-        return metrics.mean_over_columns(measure, values[rows], is_member)
+        return metrics.mean_over_columns(measure, *self._ranked(values[rows], y[rows]))
 
     def activate(self, out: Tensor) -> Tensor:
-        return (out / self.temperature).softmax(1)
+        if self.slopes is None:
+            return (out / self.temperature).softmax(1)
+        signs = out.new_tensor([-1, 1] if self.positive else [1, -1])
+        return (self.calibrated_logits(out) * signs).sigmoid()
+
+    def _choices(self, estimates: Floats) -> Ints:
+        if self.thresholds is None:
+            return estimates.argmax(1)
+        is_positive = estimates[:, self.positive] > self.thresholds[0]
+        return np.where(is_positive, self.positive, 1 - self.positive)
+
+    def describe(self) -> list[str]:
+        if self.thresholds is None or self.thresholds[0] == 0.5:
+            return []
+        name, threshold = self.classes[self.positive], self.thresholds[0]
+        return [f"threshold: {name!r} is predicted where its probability is above {threshold:.3g}"]
 
     def scores(self, estimates: Floats, y: Array) -> Scores:
-        guess, size = estimates.argmax(1), max(self.width, y.max() + 1)
+        guess, size = self._choices(estimates), max(self.width, y.max() + 1)
         hits, guessed, support = (np.bincount(v, minlength=size) for v in (y[guess == y], guess, y))
         average_precision = None
         if self.width == 2:
             average_precision = self._ranking_score(metrics.average_precision, estimates, y)
-        return metrics.class_scores(
+        found = metrics.class_scores(
             metrics.ClassCounts(self.classes, hits, guessed, support),
             accuracy=float((guess == y).mean()),
             roc_auc=self._ranking_score(metrics.roc_auc, estimates, y),
             average_precision=average_precision,
         )
+        if self.rates is not None and self.rates[0] < SKEWED_BELOW:
+            found |= metrics.precision_at(estimates[:, self.positive], y == self.positive)
+        return found
+
+    def of_samples(self, name: str, estimates: Floats, y: Array, counts: Floats) -> Floats:
+        if name == "accuracy":
+            return metrics.mean_of_samples(self._choices(estimates) == y, counts)
+        return metrics.ranking_of_samples(name, *self._ranked(estimates, y), counts)
 
     def as_summable(self, y: Array) -> Floats:
         return (y[:, None] == np.arange(self.width)).astype(np.float32)
@@ -108,7 +151,8 @@ class Classes(ProbabilityObjective):
             actual = pd.array([None] * len(estimates), dtype=TEXT)
         else:
             actual = pd.array([*labels.classes, None], dtype=TEXT)[labels.as_y()]
-        prediction, confidence = names[estimates.argmax(1)], estimates.max(1)
+        choices = self._choices(estimates)
+        prediction, confidence = names[choices], estimates[np.arange(len(choices)), choices]
         table = pd.DataFrame({"prediction": prediction, "confidence": confidence, "target": actual})
         if self.width <= MAX_CLASS_COLUMNS:
             return pd.concat([table, probability_columns(estimates, self.classes)], axis=1)
@@ -120,5 +164,6 @@ class Classes(ProbabilityObjective):
         return table
 
     def evidence(self, out: Tensor) -> Tensor:
-        is_best = torch.arange(len(out), device=out.device) == out.argmax()
+        (choice,) = self._choices(self.estimates(out.cpu()[None]))
+        is_best = torch.arange(len(out), device=out.device) == choice
         return is_best.to(out.dtype) - out.masked_fill(is_best, -torch.inf).softmax(0)

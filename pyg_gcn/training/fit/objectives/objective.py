@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,7 +12,6 @@ from torch import Tensor
 from pyg_gcn.data.arrays import Array, Floats
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.errors import InputError, listing
-from pyg_gcn.training.score.calibration import best_temperature
 from pyg_gcn.training.score.metrics import Metric, Scores
 
 
@@ -35,8 +34,12 @@ class Objective(ABC):
     def fit(cls, train: Labels, val: Labels) -> Self: ...
 
     @property
+    def output_names(self) -> list[str]:
+        return self.columns
+
+    @property
     def width(self) -> int:
-        return len(self.columns)
+        return len(self.output_names)
 
     @abstractmethod
     def encode(self, labels: Labels) -> Array: ...
@@ -64,9 +67,20 @@ class Objective(ABC):
     def headline(self, criterion: str) -> Metric:
         """The score that sums up a run."""
 
-    def calibrated(self, out: Tensor, y: Tensor) -> Self:
-        """On these validation rows."""
-        return self
+    @abstractmethod
+    def noise(self, criterion: str, score: float, y: Array) -> float:
+        """About the standard error of a validation score on these labels."""
+
+    @abstractmethod
+    def calibrated(self, out: Tensor, y: Tensor, threshold: float | None = None) -> Self:
+        """On these validation rows. ``threshold`` is a value of ``train.threshold``."""
+
+    def check_threshold(self) -> None:
+        raise InputError("train.threshold needs two classes, or yes/no columns. Remove it")
+
+    def describe(self) -> list[str]:
+        """Lines on what calibration has found."""
+        return []
 
     @abstractmethod
     def activate(self, out: Tensor) -> Tensor:
@@ -78,6 +92,14 @@ class Objective(ABC):
     @abstractmethod
     def scores(self, estimates: Floats, y: Array) -> Scores: ...
 
+    @abstractmethod
+    def of_samples(self, name: str, estimates: Floats, y: Array, counts: Floats) -> Floats:
+        """A headline score for each column of ``counts``, which say how often a row is drawn."""
+
+    def num_positives(self, y: Array) -> int | None:
+        """Where there are two answers, how often the rarer one is given."""
+        return None
+
     def as_summable(self, y: Array) -> Floats:
         """Labels in a form in which their mean is a guess. Gaps are NaN."""
         return y
@@ -87,24 +109,11 @@ class Objective(ABC):
 
     @abstractmethod
     def table(self, estimates: Floats, labels: Labels | None) -> pd.DataFrame:
-        """``prediction``, ``confidence`` and ``target``, then any further columns."""
+        """``prediction``, how sure it is, and ``target``, then any further columns."""
 
     @abstractmethod
     def evidence(self, out: Tensor) -> Tensor:
         """For one example, the weights of the outputs whose sum speaks for its prediction."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProbabilityObjective(Objective):
-    constant_name = "majority"
-    error_picture = "confusion"
-    temperature: float = 1.0
-
-    def headline(self, criterion: str) -> Metric:
-        return Metric("roc_auc" if criterion == "roc_auc" else "accuracy")
-
-    def calibrated(self, out: Tensor, y: Tensor) -> Self:
-        return replace(self, temperature=best_temperature(self.loss, out, y))
 
 
 def require_each_column(train: Labels) -> None:
@@ -119,7 +128,3 @@ def loss_with_gaps(measure: Callable[..., Tensor], out: Tensor, y: Tensor) -> Te
     if y.size(1) == 1:
         return measure(out, y)
     return (measure(out, y.nan_to_num(), reduction="none") * ~y.isnan()).mean()
-
-
-def probability_columns(estimates: Floats, names: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(estimates, columns=[f"p_{name}" for name in names], copy=False)

@@ -9,12 +9,9 @@ from torch import Tensor
 
 from pyg_gcn.data.arrays import Array, Bools, Floats
 from pyg_gcn.data.labels import Labels
-from pyg_gcn.training.fit.objectives.objective import (
-    ProbabilityObjective,
-    loss_with_gaps,
-    probability_columns,
-    require_each_column,
-)
+from pyg_gcn.errors import listing
+from pyg_gcn.training.fit.objectives.objective import loss_with_gaps, require_each_column
+from pyg_gcn.training.fit.objectives.probability import ProbabilityObjective, probability_columns
 from pyg_gcn.training.score import metrics
 from pyg_gcn.training.score.metrics import Scores
 
@@ -29,7 +26,7 @@ class YesNo(ProbabilityObjective):
     @classmethod
     def fit(cls, train: Labels, val: Labels) -> Self:
         require_each_column(train)
-        return cls(train.columns)
+        return cls(train.columns, rates=np.nanmean(train.values, axis=0).tolist())
 
     def encode(self, labels: Labels) -> Floats:
         return labels.values.astype(np.float32)
@@ -47,11 +44,31 @@ class YesNo(ProbabilityObjective):
             return metrics.mean_over_columns(metrics.roc_auc, out.numpy(), y.numpy())
         return None
 
+    def questions(self, y: Array) -> Floats:
+        return y
+
+    def logits(self, out: Tensor) -> Tensor:
+        return out
+
     def activate(self, out: Tensor) -> Tensor:
-        return (out / self.temperature).sigmoid()
+        return self.calibrated_logits(out).sigmoid()
+
+    def _says_yes(self, estimates: Floats) -> Bools:
+        return estimates > np.array(self.thresholds or 0.5)
+
+    def describe(self) -> list[str]:
+        pairs = zip(self.columns, self.thresholds or [], strict=False)
+        moved = [f"{name} {threshold:.3g}" for name, threshold in pairs if threshold != 0.5]
+        return [f"thresholds other than 0.5: {listing(moved)}"] if moved else []
+
+    def of_samples(self, name: str, estimates: Floats, y: Array, counts: Floats) -> Floats:
+        if name == "accuracy":
+            is_right = np.where(np.isnan(y), np.nan, self._says_yes(estimates) == y)
+            return metrics.mean_of_samples(is_right, counts)
+        return metrics.ranking_of_samples(name, estimates, y, counts)
 
     def scores(self, estimates: Floats, y: Array) -> Scores:
-        is_yes = (estimates > 0.5) & ~np.isnan(y)
+        is_yes = self._says_yes(estimates) & ~np.isnan(y)
         hits, guessed, support = (v.sum(0) for v in (is_yes & (y == 1), is_yes, y == 1))
         return metrics.class_scores(
             metrics.ClassCounts(self.columns, hits, guessed, support),
@@ -70,10 +87,12 @@ class YesNo(ProbabilityObjective):
         truth = np.full_like(estimates, np.nan) if labels is None else labels.values
         actual = self._joined(truth == 1)
         actual[np.isnan(truth).all(axis=1)] = None
-        prediction = self._joined(estimates > 0.5)
-        confidence = np.maximum(estimates, 1 - estimates).min(1)
+        is_yes = self._says_yes(estimates)
+        prediction = self._joined(is_yes)
+        confidence = np.where(is_yes, estimates, 1 - estimates).min(1)
         table = pd.DataFrame({"prediction": prediction, "confidence": confidence, "target": actual})
         return pd.concat([table, probability_columns(estimates, self.columns)], axis=1)
 
     def evidence(self, out: Tensor) -> Tensor:
-        return out.sign()
+        is_yes = self._says_yes(self.estimates(out.cpu()[None]))[0]
+        return out.new_tensor(np.where(is_yes, 1, -1))

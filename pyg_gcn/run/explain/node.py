@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,28 +12,32 @@ from torch import Tensor
 from pyg_gcn import ops
 from pyg_gcn.data.encode.relations import channels_of
 from pyg_gcn.data.read.pairs import find_nodes
-from pyg_gcn.errors import InputError
 from pyg_gcn.ops import Adjacency
+from pyg_gcn.run.explain.explanation import (
+    SHOWN,
+    STEPS,
+    Explanation,
+    answer_of,
+    backbone_of,
+    feature_table,
+    ranked,
+)
+from pyg_gcn.run.explain.labels import LabelTerm
 from pyg_gcn.training.fit.gcn_backbone import GCNBackbone
 from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.model import averaged
 from pyg_gcn.training.tasks.task import Served
 
-_STEPS = 16
-_SHOWN = 10
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
-    """A positive importance supports the prediction, and a negative one speaks against it."""
-
+class NodeExplanation(Explanation):
     node: Hashable
-    prediction: str | float
-    confidence: float
     edges: pd.DataFrame  # source, target, importance, then any types and relation. Ranked.
-    features: pd.DataFrame  # feature, importance.
     link: str  # What stands between an edge's ends: an arrow in a directed graph.
-    hops: int  # No edge further away than this reaches the node.
+    hops: int  # The edges are those within so many steps of the node.
     node_type: str | None = None
 
     @property
@@ -48,24 +53,22 @@ class Explanation:
                 edges[end] = edges[f"{end}_type"].str.cat(edges[end], sep=" ")
         return edges
 
-    @property
-    def answer(self) -> str:
-        return f"{self.prediction:.5g}" if isinstance(self.prediction, float) else self.prediction
-
     def __str__(self) -> str:
-        certainty = "" if np.isnan(self.confidence) else f" (confidence {self.confidence:.2f})"
         lines = [
-            f"Node {self.name} is predicted as {self.answer}{certainty}.",
+            self._first_line(f"Node {self.name}"),
             f"\nEdges within {self.hops} steps (+ supports the prediction):",
         ]
-        for edge in self.named_edges.head(_SHOWN).to_dict("records"):
+        for edge in self.named_edges.head(SHOWN).to_dict("records"):
             relation = f" ({edge['relation']})" if "relation" in edge else ""
             ends = f"{edge['source']} {self.link} {edge['target']}"
             lines.append(f"  {edge['importance']:+.3f}  {ends}{relation}")
         lines.append("\nFeatures, of the node and those around it:")
-        for name, value in self.features.head(_SHOWN).itertuples(index=False):
-            lines.append(f"  {value:+.3f}  {name}")
-        return "\n".join(lines)
+        return "\n".join(lines + self._feature_lines())
+
+    def draw(self) -> Figure:
+        from pyg_gcn.report.explanation import draw_edges  # matplotlib takes a while to load.
+
+        return draw_edges(self.name, self.answer, self.named_edges, self.features)
 
 
 class _Neighbourhood:
@@ -82,7 +85,8 @@ class _Neighbourhood:
         self.is_directed = graph.edges.directed and not backbone.merges_directions
         fanouts = [ops.ALL_NEIGHBOURS] * backbone.num_blocks
         nodes, blocks = ops.neighbourhood(numbered, torch.tensor([node]), fanouts)
-        self.x = graph.x(None if nodes is None else nodes.numpy())
+        self.nodes = np.arange(graph.num_nodes) if nodes is None else nodes.numpy()
+        self.x = graph.x(self.nodes)
         self.blocks = [block.to(self.device) for block in blocks]
         self.entries = [block.edge_ids for block in blocks if block.edge_ids is not None]
         source, target = self.edge_index
@@ -106,15 +110,15 @@ class _Neighbourhood:
         return torch.cat(products).sum(0).cpu()
 
     def edge_importance(self, direction: Tensor) -> pd.DataFrame:
-        """Integrated gradients (Sundararajan et al. 2017), from self loops alone to all edges."""
+        """Integrated gradients, from self loops alone to all edges."""
         importance = torch.zeros(len(self.is_loop), dtype=torch.float32)
-        for step in range(_STEPS):
-            share = torch.tensor((step + 0.5) / _STEPS, dtype=torch.float32)
+        for step in range(STEPS):
+            share = torch.tensor((step + 0.5) / STEPS, dtype=torch.float32)
             masks = [torch.where(self.is_loop[entries], 1, share) for entries in self.entries]
             masks = [mask.to(self.device).requires_grad_() for mask in masks]
             gradients = torch.autograd.grad(self.outputs(masks) @ direction, masks)
             for entries, gradient in zip(self.entries, gradients, strict=True):
-                importance.index_add_(0, entries, gradient.cpu(), alpha=1 / _STEPS)
+                importance.index_add_(0, entries, gradient.cpu(), alpha=1 / STEPS)
         return self._ranked_edges().assign(importance=importance[self.is_ranked].numpy())
 
     def _ranked_edges(self) -> pd.DataFrame:
@@ -129,40 +133,38 @@ class _Neighbourhood:
         return pd.DataFrame({"source": source, "target": target, "relation": names})
 
 
-def _ranked(table: pd.DataFrame) -> pd.DataFrame:
-    return table.sort_values(
-        "importance", key=abs, ascending=False, kind="stable", ignore_index=True
-    )
-
-
 @torch.enable_grad()
-def explain_node(served: Served, node: Hashable) -> Explanation:
+def explain_node(served: Served, node: Hashable) -> NodeExplanation:
     model, dataset = served.model, served.dataset
     (position,) = find_nodes([node], dataset, range(len(dataset.entities))).tolist()
-    graph, members = model.encode(dataset), []
-    for network in model.members:
-        if not isinstance(network.backbone, GCNBackbone):
-            raise InputError("explain needs our own GCN. Give run.module() to PyG's Explainer")
-        members.append(_Neighbourhood(network.backbone, graph, position))
+    graph = model.encode(dataset)
+    members = [_Neighbourhood(backbone_of(network), graph, position) for network in model.members]
+    labels = None if model.known is None else LabelTerm(model, graph, position)
 
     out = averaged([member.outputs().detach() for member in members])
-    row = model.objective.table(model.objective.estimates(out.cpu()[None]), None).iloc[0]
-    direction = model.objective.evidence(out) / len(members)
-    importance = torch.stack([member.feature_importance(direction) for member in members]).sum(0)
-    features = pd.DataFrame({"feature": graph.features.names(), "importance": importance.numpy()})
-
-    found = pd.concat([member.edge_importance(direction) for member in members])
+    if labels is not None:
+        out = out + labels.outputs.detach()
+    direction = model.objective.evidence(out)
+    share = direction / len(members)
+    importance = torch.stack([member.feature_importance(share) for member in members]).sum(0)
+    reached = max((member.nodes for member in members), key=len)
+    features = graph.features.named(reached, importance.numpy())
+    found = pd.concat([member.edge_importance(share) for member in members])
     found = found.groupby(["source", "target", "relation"], as_index=False).sum()
+    if labels is not None:
+        of_labels, of_edges = labels.importance(direction, found[["source", "target"]].to_numpy())
+        features = pd.concat([features, of_labels])
+        found["importance"] += of_edges
+
     edges = pd.DataFrame(dataset.end_columns(found[["source", "target"]].to_numpy()))
     edges.insert(2, "importance", found["importance"])
     if (found["relation"] != "").any():
         edges["relation"] = found["relation"]
-    return Explanation(
+    return NodeExplanation(
+        *answer_of(model.objective, out),
+        feature_table(features),
         dataset.entities.index[position],
-        row["prediction"],
-        row["confidence"],
-        _ranked(edges),
-        _ranked(features[features["importance"] != 0]),
+        ranked(edges),
         "→" if members[0].is_directed else "–",
         max(len(member.blocks) for member in members),
         next(iter(dataset.types), None),

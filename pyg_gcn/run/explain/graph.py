@@ -1,0 +1,96 @@
+"""Explains one whole graph's prediction by its nodes, such as a molecule's by its atoms."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from pyg_gcn.data import molecules
+from pyg_gcn.data.arrays import Floats, dense
+from pyg_gcn.data.read.pairs import find_graph
+from pyg_gcn.errors import InputError
+from pyg_gcn.run.explain.explanation import (
+    SHOWN,
+    STEPS,
+    Explanation,
+    answer_of,
+    backbone_of,
+    feature_table,
+    ranked,
+)
+from pyg_gcn.training.fit.model import averaged
+from pyg_gcn.training.tasks.task import Served
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class GraphExplanation(Explanation):
+    graph: Hashable
+    nodes: pd.DataFrame  # node, importance, and for atoms element. Ranked, and numbered from 0.
+    neighbours: sp.csr_array
+    positions: Floats | None  # For a molecule, as in its structural formula.
+
+    @property
+    def _names(self) -> pd.Series:
+        return self.nodes.get("element", "") + self.nodes["node"].astype(str)
+
+    def __str__(self) -> str:
+        is_molecule = self.positions is not None
+        lines = [self._first_line(f"{'Molecule' if is_molecule else 'Graph'} {self.graph}")]
+        lines.append(f"\n{'Atoms' if is_molecule else 'Nodes'} (+ supports the prediction):")
+        for name, value in zip(self._names[:SHOWN], self.nodes["importance"], strict=False):
+            lines.append(f"  {value:+.3f}  {name}")
+        return "\n".join([*lines, "\nFeatures:", *self._feature_lines()])
+
+    def draw(self) -> Figure:
+        from pyg_gcn.report.explanation import draw_parts  # matplotlib takes a while to load.
+
+        nodes = self.nodes.assign(name=self._names).sort_values("node")
+        shape = self.neighbours, self.positions
+        return draw_parts(self.graph, self.answer, nodes, *shape, self.features)
+
+
+@torch.enable_grad()
+def explain_graph(served: Served, name: Hashable) -> GraphExplanation:
+    """Integrated gradients, from features of zero to the nodes' own."""
+    model, dataset = served.model, served.dataset
+    position, graph = find_graph(name, dataset), model.encode(dataset)
+    nodes = np.arange(*dataset.graph_starts[position : position + 2])
+    if not len(nodes):
+        raise InputError(f"{name!r} has no prediction, as it has no nodes or did not parse")
+    for member in model.members:
+        backbone_of(member)
+    batches = [member.batcher(graph).full_batch(np.array([position])) for member in model.members]
+
+    def outputs(x: Tensor) -> Tensor:
+        pairs = zip(model.members, batches, strict=True)
+        return averaged([member(replace(batch, x=x)) for member, batch in pairs])[0]
+
+    x = torch.tensor(dense(graph.features.rows(nodes)), device=graph.device)
+    out, gradient = outputs(x).detach(), torch.zeros_like(x)
+    direction = model.objective.evidence(out)
+    for step in range(STEPS):
+        scaled = (x * (step + 0.5) / STEPS).requires_grad_()
+        gradient += torch.autograd.grad(outputs(scaled) @ direction, scaled)[0] / STEPS
+    importance = (x * gradient).cpu().numpy()
+
+    table = pd.DataFrame({"node": nodes - nodes[0], "importance": importance.sum(axis=1)})
+    positions = None
+    if dataset.smiles is not None:
+        text = dataset.entities.columns.column(dataset.smiles).text.iloc[position]
+        table["element"], positions = molecules.drawing(text)
+    return GraphExplanation(
+        *answer_of(model.objective, out),
+        feature_table(graph.features.named(nodes, importance.sum(axis=0))),
+        dataset.entities.index[position],
+        ranked(table),
+        dataset.neighbours[nodes][:, nodes],
+        positions,
+    )

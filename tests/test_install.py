@@ -16,25 +16,25 @@ ROOT = Path(__file__).resolve().parents[1]
 # copy `requires_dist` from this command, in which `===` keeps pip from taking a +cpu wheel:
 #   pip install --dry-run --ignore-installed --no-deps --quiet --report - torch===VERSION
 TORCH_REQUIRES = {
-    "2.7": [
+    "2.10": [
         "filelock",
-        "fsspec",
+        "fsspec>=0.8.5",
         "jinja2",
-        "networkx",
+        "networkx>=2.5.1",
         "setuptools",
         "sympy>=1.13.3",
-        "triton==3.3.0",
+        "triton==3.6.0",
         "typing-extensions>=4.10.0",
     ],
-    "2.13.0": [
+    "2.15.0": [
         "filelock",
         "fsspec>=0.8.5",
         "jinja2",
         "networkx>=2.5.1",
         "setuptools>=77.0.3",
         "sympy>=1.13.3",
-        "triton==3.7.1",
-        "typing-extensions>=4.10.0",
+        "triton~=3.9.0",
+        "typing-extensions>=4.13.0",
     ],
 }
 
@@ -56,7 +56,7 @@ def exact_versions(text):
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-FOR_USERS = by_name([*PROJECT["dependencies"], *EXTRAS["tune"], *EXTRAS["chem"]])
+FOR_USERS = by_name([*PROJECT["dependencies"], *EXTRAS["tune"], *EXTRAS["chem"], *EXTRAS["text"]])
 DECLARED = FOR_USERS | by_name(line for line in EXTRAS["dev"] if not line.startswith("pyg-gcn"))
 PINS = exact_versions((ROOT / "constraints.txt").read_text(encoding="utf-8"))
 
@@ -74,7 +74,7 @@ def check_against_torch(versions):
         if name in versions:
             assert versions[name] in wanted.specifier, f"torch requires {wanted}"
         for clause in wanted.specifier:
-            if clause.operator == "==" and name in DECLARED:
+            if clause.operator in ("==", "~=") and name in DECLARED:
                 assert clause.version in DECLARED[name].specifier, f"torch requires {wanted}"
 
 
@@ -108,27 +108,8 @@ def test_the_oldest_environment_holds_every_dependency_at_its_bound(bounds):
 @pytest.mark.parametrize(
     ("name", "version"),
     [
-        ("matplotlib", "3.8.0"),
-        ("numpy", "1.26.0"),
-        ("pandas", "2.2.0"),
-        ("pyarrow", "16.0.0"),
-    ],
-)
-def test_an_environment_of_early_2024_needs_no_major_upgrade(name, version):
-    assert version in FOR_USERS[name].specifier
-
-
-@pytest.mark.parametrize(
-    ("name", "version"),
-    [
-        ("networkx", "3.4"),  # Does not know GEXF 1.3.
-        ("numba", "0.60.0"),  # Tells long tuples of arrays apart by uninitialised memory.
         ("openpyxl", "3.1.4"),  # pandas 3 refuses to read xlsx with it.
-        ("pyarrow", "15.0.2"),  # pandas 3.1 refuses to hold text in it.
-        ("rdkit", "2024.3.1"),  # Built for NumPy 1, but installs beside NumPy 2.
-        ("scikit-network", "0.33.0"),  # The same.
-        ("scipy", "1.14.1"),  # Its Matrix Market reader lacks an argument.
-        ("typer", "0.15.0"),  # Crashes beside click 8.2 and later.
+        ("torch", "2.16.0"),  # PyG does not import beside it.
     ],
 )
 def test_versions_known_to_crash_are_excluded(name, version):

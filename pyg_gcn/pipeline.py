@@ -26,7 +26,7 @@ from pyg_gcn.training.fit.distributed import Group
 from pyg_gcn.training.fit.fingerprint import fingerprint
 from pyg_gcn.training.fit.trainer import Epoch
 from pyg_gcn.training.job import Job
-from pyg_gcn.training.score.results import score
+from pyg_gcn.training.score.results import Result, score
 from pyg_gcn.training.search import default
 from pyg_gcn.training.search.chooser import Chooser, Search, without_stale_choices
 from pyg_gcn.training.search.recipes import first_choice
@@ -119,7 +119,8 @@ def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
         checkpoints = Checkpoints(folder.work, identify, seconds, resume=call.resume)
         group.ask_leader(checkpoints.check_all)
         job = Job(config, task, group, checkpoints, call.factory, call.on_epoch)
-        choose, results = Chooser(job, call.search), []
+        choose = Chooser(job, call.search)
+        results: list[Result] = []
 
         for index, split in enumerate(splits):
             visible = split.visible(dataset)
@@ -130,7 +131,7 @@ def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
             if index == 0:
                 what_was_read = describe(encoded, fitted.trainer.config)
             if group.is_leader:
-                results.append(score(job, index, fitted, split, visible))
+                results.append(score(job, fitted, split, visible, results))
             del visible, encoded, fitted  # Before the next run, or saving, needs their memory.
 
         saved = group.ask_leader(lambda: save(folder, job, dataset, results, what_was_read))

@@ -85,7 +85,10 @@ class SentenceEncoder(ColumnEncoder):
         return f"text, by {self.model}"
 
     def names(self, dataset: Dataset) -> list[str]:
-        return [self.column] * self.width
+        return [f"{self.column}[{i}]" for i in range(self.width)]
+
+    def named(self, dataset: Dataset, nodes: Ints, importance: Floats) -> pd.Series:
+        return pd.Series({self.column: importance.sum()})
 
     def encode(self, column: Column) -> Floats:
         (probe,) = _embedded(self.model, [_PROBE])

@@ -120,4 +120,8 @@ class EncodedGraph:
         """What each node is shown of the known labels, on the CPU."""
         known = self.known
         assert known is not None
-        return self._remembered(known, lambda: known.summaries(self.dataset, self.label_matrix()))
+        by_labels: WeakKeyDictionary[KnownLabels, Tensor]
+        by_labels = self._remembered(KnownLabels, WeakKeyDictionary)
+        if known not in by_labels:
+            by_labels[known] = known.summaries(self.dataset, self.label_matrix())
+        return by_labels[known]

@@ -30,10 +30,6 @@ def is_affordable(dataset: Dataset, width: int) -> bool:
     return dataset.num_nodes * width <= _MAX_VALUES and work <= _MAX_WORK
 
 
-def without_gaps(values: Floats, prior: Floats) -> Floats:
-    return np.where(np.isnan(values), prior, values).astype(np.float32)
-
-
 @dataclass(frozen=True, eq=False)
 class KnownLabels:
     """A summary has, for each range, every label column's mean and the weight of the evidence."""
@@ -64,7 +60,7 @@ class KnownLabels:
         """Each node's standardised label and a 1, or zeros. Also its fold, or -1."""
         nodes, values = self.located(dataset)
         seeds = np.zeros((dataset.num_nodes, len(self.mean) + 1), np.float32)
-        seeds[nodes, :-1] = (without_gaps(values, self.mean) - self.mean) / self.scale
+        seeds[nodes, :-1] = np.nan_to_num((values - self.mean) / self.scale)
         seeds[nodes, -1] = 1
         folds = np.full(dataset.num_nodes, -1)
         folds[nodes] = dataset.nodes.hashes.loose[nodes] % _FOLDS

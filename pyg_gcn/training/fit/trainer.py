@@ -89,7 +89,7 @@ class Trainer:
     ) -> None:
         self.encoded, self.config, self.seed, self.group = encoded, config, seed, group
         self.objective, self.graph = encoded.objective, encoded.graph(config)
-        self.criterion = self.objective.criterion(config.train.select, encoded.train.y)
+        self.criterion = self.objective.criterion(config.train.select)
         if config.train.threshold is not None:
             self.objective.check_threshold()
         self.examples = encoded.train.for_model(config.model)

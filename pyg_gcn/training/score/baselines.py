@@ -11,7 +11,6 @@ from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.graph import EncodedGraph
-from pyg_gcn.training.fit.known_labels import without_gaps
 from pyg_gcn.training.fit.trainer import Trainer
 
 _PROPAGATION_STEPS = 20
@@ -40,7 +39,7 @@ def features_only(encoded: Encoded, config: Config, seed: int, question: Questio
         patience=25,
         device=given.device,
         batch_size=batch_size,
-    ).replace(select=encoded.objective.criterion(given.select, encoded.train.y))
+    ).replace(select=encoded.objective.criterion(given.select))
     config = config.replace(model=ModelConfig(relations="merged"), train=train)
     trainer = Trainer(replace(encoded, has_edges=False), config, seed)
     found = trainer.fit().infer(trainer.graph.moved_to(question.graph.dataset), question.examples)
@@ -52,10 +51,10 @@ def label_propagation(encoded: Encoded, config: Config, question: Question) -> F
     (graph, train, nodes), objective = question, encoded.objective
     rule = ops.Normalization(config.model.normalization)
     matrix = graph.matrix(rule, merges_directions=config.model.relations != "one_way")
-    y = objective.as_summable(encoded.train.y)
-    prior = np.nanmean(y, axis=0)
+    y = objective.as_filled(encoded.train.y)
+    prior = y.mean(axis=0)
     # The last column spreads the labels' weight, which turns each sum into a mean.
-    columns = [without_gaps(y, prior), np.ones(len(y), np.float32)]
+    columns = [y, np.ones(len(y), np.float32)]
     known, rows = torch.from_numpy(np.column_stack(columns)), torch.from_numpy(train)
     spread = known.new_zeros(graph.num_nodes, known.size(1)).index_add_(0, rows, known)
     for _ in range(_PROPAGATION_STEPS):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtr
 
-from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.arrays import Bools, Floats, Ints
 from pyg_gcn.training.score.held_out import Answers
 from pyg_gcn.training.score.learners import some_rows
 from pyg_gcn.training.score.metrics import Scores
@@ -25,21 +25,31 @@ def _counts(rows: Ints) -> Floats:
     return np.searchsorted(_POISSON, uniform).astype(np.float64)
 
 
+def _drawn(units: Ints, is_telling: Bools, limit: int) -> tuple[Ints, Floats]:
+    """Some positions among the units, and their counts: as they are, then in each sample.
+
+    Of a large test set, one row stands for several of its group, with the spread of their sum.
+    """
+    used, counts = [], []
+    for group in (np.flatnonzero(is_telling), np.flatnonzero(~is_telling)):
+        used.append(group[some_rows(len(group), limit)])
+        weight = len(group) / max(len(used[-1]), 1)
+        draws = np.column_stack([np.ones(len(used[-1])), _counts(units[used[-1]])])
+        counts.append(weight + np.sqrt(weight) * (draws - 1))
+    return np.concatenate(used), np.concatenate(counts)
+
+
 def resampled(
     methods: Mapping[str, Answers], scores: Mapping[str, Scores], name: str
 ) -> dict[str, Floats]:
-    """Each method's score of this name, on the same Poisson bootstrap samples of the test rows.
-
-    Of a large test set only a part is drawn from, and the spread is scaled to the whole.
-    """
+    """Each method's score of this name, on the same Poisson bootstrap samples of the test rows."""
     first = next(iter(methods.values()))
-    units, limit = first.units(name), _MAX_VALUES // first.objective.width
-    used = some_rows(len(units), int(np.clip(limit, _MIN_ROWS, _MAX_ROWS)))
-    counts = np.column_stack([np.ones(len(used)), _counts(units[used])])
+    limit = int(np.clip(_MAX_VALUES // first.objective.width, _MIN_ROWS, _MAX_ROWS))
+    is_telling = np.any([answers.is_telling(name) for answers in methods.values()], axis=0)
+    used, counts = _drawn(first.units(name), np.asarray(is_telling), limit)
     found = {}
     for method, answers in methods.items():
         if name in scores[method]:
             samples = answers.of_samples(name, used, counts)
-            deviations = (samples[1:] - samples[0]) * np.sqrt(len(used) / len(units))
-            found[method] = scores[method][name] + deviations
+            found[method] = scores[method][name] + samples[1:] - samples[0]
     return found

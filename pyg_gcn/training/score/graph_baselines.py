@@ -10,7 +10,6 @@ from pyg_gcn.data.arrays import Floats, Ints, runs_of_cost
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.features import Features
 from pyg_gcn.training.fit.encoded import Encoded
-from pyg_gcn.training.fit.known_labels import without_gaps
 from pyg_gcn.training.score import learners
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.score.columns import Columns
@@ -52,11 +51,11 @@ def forest(encoded: Encoded, question: Question) -> dict[str, Floats]:
     objective, features, train = encoded.objective, question.graph.features, question.train
     if objective.width > learners.MAX_COLUMNS:
         return {}
-    dataset, y = features.dataset, objective.as_summable(encoded.train.y)
+    dataset, y = features.dataset, objective.as_filled(encoded.train.y)
     rows = learners.some_rows(len(train), _MAX_MOLECULES)
     columns = Columns(features, _nodes_of(dataset, train[rows])[0])
     table = partial(_of_molecules if dataset.smiles else _pooled, features, columns)
-    x, y = _in_chunks(dataset, train[rows], table), without_gaps(y, np.nanmean(y, axis=0))[rows]
+    x, y = _in_chunks(dataset, train[rows], table), y[rows]
     model = (
         learners.Forest(x, y, _SHARE_OF_FINGERPRINT) if dataset.smiles else learners.Forest(x, y)
     )

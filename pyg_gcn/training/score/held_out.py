@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyg_gcn.data.arrays import Array, Floats, Ints
+from pyg_gcn.data.arrays import Array, Bools, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.split.periods import View
 from pyg_gcn.data.split.split import Part, Split
@@ -56,6 +56,12 @@ class Answers:
 
     def num_positives(self, name: str) -> int | None:
         return self.objective.num_positives(self.y) if self._of_sources(name) is None else None
+
+    def is_telling(self, name: str) -> Bools:
+        """The units that the score hangs on, which a sample must not miss."""
+        if (each := self._of_sources(name)) is not None:
+            return np.zeros(len(each), bool)
+        return self.objective.is_telling(self.estimates, self.y)
 
     def of_samples(self, name: str, used: Ints, counts: Floats) -> Floats:
         """The score for each column of ``counts``, which say how often a used unit is drawn."""

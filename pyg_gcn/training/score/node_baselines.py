@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 
 from pyg_gcn.data.arrays import DenseOrSparse, Floats, Ints, runs_of_cost
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.graph import EncodedGraph
-from pyg_gcn.training.fit.known_labels import without_gaps
 from pyg_gcn.training.score import learners
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.score.columns import Columns
@@ -47,11 +47,10 @@ class _Tables:
 
     def _neighbours(self, nodes: Ints) -> sp.csr_array:
         """Each row lists all of a node's neighbours."""
-        pattern = self.graph.label_matrix().pattern
-        ones = np.broadcast_to(np.float32(1), len(pattern.col))
-        whole = sp.csr_array((ones, pattern.col.numpy(), pattern.rowptr.numpy()), pattern.shape)
-        rows = whole[nodes]
-        rows.data[rows.indices == np.repeat(nodes, np.diff(rows.indptr))] = 0
+        pattern = self.graph.label_matrix().select_rows(torch.tensor(nodes)).pattern
+        col, rowptr = pattern.col.numpy(), pattern.rowptr.numpy()
+        is_other = col != np.repeat(nodes, np.diff(rowptr))
+        rows = sp.csr_array((is_other.astype(np.float32), col, rowptr), pattern.shape)
         rows.eliminate_zeros()
         return rows
 
@@ -81,9 +80,10 @@ class _Tables:
         degrees = self.graph.label_matrix().pattern.rowptr.diff().numpy()[nodes]
         return np.minimum(degrees, _MAX_NEIGHBOURS) * float(self.graph.features.values_per_node)
 
-    def in_chunks(self, nodes: Ints, predict: Callable[[Ints], Floats]) -> Floats:
+    def in_chunks(self, nodes: Ints, compute: Callable[[Ints], DenseOrSparse]) -> DenseOrSparse:
         runs = runs_of_cost(self.costs(nodes), _VALUES_PER_CHUNK)
-        return np.concatenate([predict(nodes[run]) for run in runs])
+        parts = [compute(nodes[run]) for run in runs]
+        return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
 
 
 def _trees(training: _Tables, test: _Tables, nodes: Ints) -> tuple[str, Floats]:
@@ -104,11 +104,12 @@ def _affordable(tables: _Tables, nodes: Ints) -> Ints:
 
 def _linear(encoded: Encoded, training: _Tables, test: _Tables, nodes: Ints) -> Floats:
     rows = _affordable(training, training.train)
-    fit = partial(learners.Linear, training.for_linear(training.train[rows]), training.y[rows])
+    x = training.in_chunks(training.train[rows], training.for_linear)
+    fit = partial(learners.Linear, x, training.y[rows])
     models = [fit(_PENALTIES[0])]
     if len(encoded.val) and encoded.validation_dataset is encoded.dataset:
         rows = _affordable(training, encoded.val.items)
-        x = training.for_linear(encoded.val.items[rows])
+        x = training.in_chunks(encoded.val.items[rows], training.for_linear)
         y = encoded.objective.as_summable(encoded.val.y[rows])
         models += map(fit, _PENALTIES[1:])
         models.sort(key=lambda model: np.nanmean(np.square(model.predict(x) - y)))
@@ -120,8 +121,7 @@ def tabular(encoded: Encoded, graph: EncodedGraph, question: Question) -> dict[s
     objective, train = encoded.objective, encoded.train.items
     if objective.width > learners.MAX_COLUMNS:
         return {}
-    y = objective.as_summable(encoded.train.y)
-    y, columns = without_gaps(y, np.nanmean(y, axis=0)), Columns(graph.features, train)
+    y, columns = objective.as_filled(encoded.train.y), Columns(graph.features, train)
     training = _Tables(graph, train, y, columns)
     test = _Tables(graph.moved_to(question.graph.dataset), question.train, y, columns)
     found = dict([_trees(training, test, question.examples)])

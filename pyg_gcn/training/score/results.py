@@ -57,8 +57,11 @@ def _evidence(
     return Evidence(samples, *sizes, is_repeat)
 
 
-def score(job: Job, index: int, fitted: Fitted, split: Split, visible: Dataset) -> Result:
+def score(
+    job: Job, fitted: Fitted, split: Split, visible: Dataset, earlier: Sequence[Result]
+) -> Result:
     """Calibrates on the validation rows, then scores the model and the baselines."""
+    index = len(earlier)
     (model, trainer), config, task = fitted, job.config, job.task
     model = task.completed(model, trainer)
     encoded, baselines = trainer.encoded, {}
@@ -80,7 +83,7 @@ def score(job: Job, index: int, fitted: Fitted, split: Split, visible: Dataset) 
         **{part: answers.scores() for part, answers in own.items()},
         "baselines": {name: answers.scores() for name, answers in baselines.items()},
     }
-    headline = objective.headline(trainer.criterion)
+    headline = earlier[0].headline if earlier else objective.headline(trainer.criterion)
     evidence = _evidence(job, index, {OWN: own["test"], **baselines}, scores, headline.name, split)
     if (config.runs > 1 or config.split.folds) and headline.name in scores["test"]:
         value = scores["test"][headline.name]

@@ -43,10 +43,6 @@ class Verdict(NamedTuple):
         return found | {"interval": self.interval, "cautions": list(self.cautions)}
 
 
-def _mean_samples(runs: Sequence[Evidence], method: str) -> Floats:
-    return np.mean([run.samples[method] for run in runs if method in run.samples], axis=0)
-
-
 def _shortage(runs: Sequence[Evidence]) -> str | None:
     distinct = [run for run in runs if not run.is_repeat]
     if (rows := sum(run.num_rows for run in distinct)) < MIN_TEST_ROWS:
@@ -86,7 +82,8 @@ def verdict(model_name: str, metric: Metric, scores: Scores, runs: Sequence[Evid
         return Verdict(cautions=cautions)
 
     best = max(rivals, key=lambda rival: metric.sign * rivals[rival])
-    gaps = _mean_samples(runs, OWN) - _mean_samples(runs, best)
+    paired = [run.samples for run in runs if best in run.samples]
+    gaps = np.mean([samples[OWN] - samples[best] for samples in paired], axis=0)
     gap, gaps = scores["test"][name] - rivals[best], gaps[np.isfinite(gaps)]
     low, high = np.quantile(gaps if len(gaps) else [-1, 1], [0.025, 0.975]).tolist()
     outcome, verb = "tie", "cannot be told from" if shortage else "ties with"

@@ -18,12 +18,12 @@ class Trial(NamedTuple):
 
 def noise_of(job: Job, encoded: Encoded, score: float) -> float:
     """About the standard error of a validation score."""
-    criterion = encoded.objective.criterion(job.config.train.select, encoded.train.y)
+    criterion = encoded.objective.criterion(job.config.train.select)
     return encoded.objective.noise(criterion, score, encoded.val.y)
 
 
 def _inputs(recipe: Recipe) -> tuple[object, ...]:
-    return recipe.features, recipe.scale, recipe.model.relations
+    return recipe.features, recipe.scale, recipe.model.relations, recipe.model.known_labels
 
 
 def _as_partner(recipe: Recipe, config: Config) -> Partner:

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from pyg_gcn.data.arrays import Bools, Ints
+from pyg_gcn.data.arrays import Bools, Floats, Ints
 from pyg_gcn.data.encode.registry import OF_SHAPES
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.data.signatures import feature_hashes
@@ -15,6 +15,8 @@ from pyg_gcn.training.fit.known_labels import KnownLabels
 from pyg_gcn.training.tasks.task import Served
 
 log = logging.getLogger(__name__)
+
+_MIN_AGREEMENT = 0.9
 
 
 def _is_held_out(served: Served) -> Bools:
@@ -32,6 +34,26 @@ def _parts_in_another_graph(served: Served) -> Ints:
     return parts if hashes is None else served.saved_split.parts_by_features(hashes, parts)
 
 
+def _has_the_same_nodes(served: Served, labels: Labels, nodes: Ints, values: Floats) -> bool:
+    """Whether the data gives nearly all of these nodes the labels that they had in training."""
+    objective, is_given = served.model.objective, np.isin(nodes, labels.known)
+    given = objective.as_summable(objective.encode(labels)[nodes[is_given]])
+    agrees = np.isclose(given, values[is_given], equal_nan=True).all(axis=1)
+    return bool(len(agrees) and agrees.mean() >= _MIN_AGREEMENT)
+
+
+def _usable_rows(served: Served, labels: Labels, parts: Ints, hidden: Ints | None) -> Ints:
+    is_shown = (parts == Part.TRAIN) | ((parts == Part.NEW) & ~_is_held_out(served))
+    if hidden is not None:
+        is_shown[hidden] = False
+    objective, rows = served.model.objective, labels.known[is_shown[labels.known]]
+    is_known = objective.is_known(objective.encode(labels)[rows])
+    if not is_known.all():
+        count = f"{(~is_known).sum():,}"
+        log.warning("%s labels are of classes that the model lacks, and are not read", count)
+    return rows[is_known]
+
+
 def shown_labels(
     served: Served, labels: Labels | None, parts: Ints, hidden: Ints | None
 ) -> KnownLabels:
@@ -43,12 +65,11 @@ def shown_labels(
     assert known is not None
     nodes, values = known.located(dataset)
     if not known.graph.knows(dataset):
-        nodes, values, parts = nodes[:0], values[:0], _parts_in_another_graph(served)
+        if labels is not None and not _has_the_same_nodes(served, labels, nodes, values):
+            parts = _parts_in_another_graph(served)
+        nodes, values = nodes[:0], values[:0]
     if labels is not None:
-        is_shown = (parts == Part.TRAIN) | ((parts == Part.NEW) & ~_is_held_out(served))
-        if hidden is not None:
-            is_shown[hidden] = False
-        rows = labels.known[is_shown[labels.known]]
+        rows = _usable_rows(served, labels, parts, hidden)
         is_kept, given = ~np.isin(nodes, rows), objective.encode(labels)[rows]
         nodes = np.concatenate([nodes[is_kept], rows])
         values = np.concatenate([values[is_kept], objective.as_summable(given)])

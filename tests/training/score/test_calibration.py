@@ -79,6 +79,15 @@ def test_a_rare_class_is_found_whichever_comes_first(tmp_path, target, rare):
     assert val[f"p_{rare}"].mean() == pytest.approx((val.target == rare).mean(), abs=0.004)
 
 
+def test_validation_rows_without_a_positive(tmp_path):
+    data = accounts(600)
+    nodes = data["nodes"].assign(bad=lambda t: t.risk > 1.6, part=["train", "val", "test"] * 200)
+    nodes.loc[nodes.bad & (nodes.part == "val"), "part"] = "train"
+    config = job(tmp_path, data={"target": "bad", "features": "risk"}, model=None)
+    run = train(config, ["split.column=part"], data=data | {"nodes": nodes})
+    assert run.metrics["test"]["per_class"]["True"]["recall"] > 0.8
+
+
 def test_each_yes_no_column_has_its_own_threshold(tmp_path):
     table = trained(tmp_path, ["bad", "old"]).predict(accounts())
     assert table.prediction.str.contains("old").equals(table.p_old > 0.5)
@@ -88,6 +97,8 @@ def test_each_yes_no_column_has_its_own_threshold(tmp_path):
 def test_the_users_own_threshold(tmp_path):
     table = trained(tmp_path / "run", "status", "train.threshold=0.02").predict(accounts())
     assert (table.prediction == "fraud").tolist() == (table.p_fraud > 0.02).tolist()
+    balanced = trained(tmp_path / "old", "old", "train.threshold=0.02")
+    assert balanced.metrics["headline"] == "roc_auc"
     with pytest.raises(InputError, match="needs two classes"):
         trained(tmp_path / "other", "loss", "train.threshold=0.5")
 

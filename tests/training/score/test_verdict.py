@@ -48,6 +48,16 @@ def test_the_spread_is_the_standard_error(count):
     assert found.mean() == pytest.approx(is_right.mean(), abs=error / 4)
 
 
+def test_a_large_test_set_keeps_its_few_positives():
+    random, y = np.random.default_rng(0), (np.arange(200_000) < 40).astype(int)
+    chance = random.normal(size=len(y)) + y
+    objective = Classes(["y"], ["no", "yes"], rates=[0.001])
+    answers = Answers(objective, np.arange(len(y)), np.column_stack([-chance, chance]), y)
+    found = bootstrap.resampled({OWN: answers}, {OWN: answers.scores()}, "roc_auc")[OWN]
+    ranks = pd.Series(chance).rank(pct=True)[:40]
+    assert found.std() == pytest.approx(ranks.sem(), rel=0.15)
+
+
 def test_runs_on_the_same_rows_are_no_more_evidence_than_one():
     is_right, rows = np.arange(300) % 3 > 0, np.arange(300)
     one, same, other = (samples_of(is_right, r) for r in (rows, rows, rows + 300))

@@ -66,9 +66,23 @@ def test_held_out_labels_are_never_shown(run):
     assert run.evaluate(data)["test"]["roc_auc"] == pytest.approx(run.metrics["test"]["roc_auc"])
 
 
+def test_nor_are_they_with_next_months_edges(run):
+    nodes = tables()["nodes"]
+    changed = nodes.assign(team=nodes.team.where(nodes.part == "train", "red"))
+    first, second = (tables(seed=1) | {"nodes": t.drop(columns="part")} for t in (nodes, changed))
+    assert_frame_equal(chances(run, first), chances(run, second))
+
+
+def test_a_class_that_the_model_lacks_erases_no_label(run, caplog):
+    data = tables()
+    renamed = data | {"nodes": data["nodes"].replace({"red": "crimson"})}
+    assert_frame_equal(chances(run, renamed), chances(run, data))
+    assert "classes that the model lacks" in caplog.text
+
+
 def test_nor_are_those_that_another_graph_holds_out(run):
     data = tables(seed=1)
-    nodes = data["nodes"]
+    nodes = data["nodes"] = data["nodes"].replace({"team": OTHER})
     changed = nodes.assign(team=nodes.team.where(nodes.part == "train", "red"))
     assert_frame_equal(chances(run, data | {"nodes": changed}), chances(run, data))
 

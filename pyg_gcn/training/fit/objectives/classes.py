@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from pyg_gcn.data.arrays import Array, Floats, Ints
+from pyg_gcn.data.arrays import Array, Bools, Floats, Ints
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.data.tables.cells import TEXT, folded
 from pyg_gcn.errors import InputError, listing
@@ -58,8 +58,11 @@ class Classes(ProbabilityObjective):
         places[places < 0] = len(known) + np.arange((places < 0).sum())
         return np.append(places, -1)[labels.as_y()]
 
+    def is_known(self, y: Array) -> Bools:
+        return y < self.width
+
     def check(self, labels: Labels) -> None:
-        if len(labels.known) and (self.encode(labels)[labels.known] >= self.width).all():
+        if len(labels.known) and not self.is_known(self.encode(labels)[labels.known]).any():
             raise InputError(
                 f"data.target: {listing(labels.columns)} holds {listing(labels.classes, 4)}, and "
                 f"none of the model's classes: {listing(self.classes, 4)}"
@@ -71,11 +74,10 @@ class Classes(ProbabilityObjective):
         # Torch's softmax is several times faster down a column than along a short row.
         return F.cross_entropy(out.t().unsqueeze(0), y.unsqueeze(0))
 
-    def criterion(self, select: str, train_y: Array) -> str:
+    def criterion(self, select: str) -> str:
         if select not in ("auto", "last"):
             return select
-        is_skewed = self.width == 2 and abs(train_y.mean() - 0.5) > 0.5 - SKEWED_BELOW
-        return "roc_auc" if is_skewed else "accuracy"
+        return "roc_auc" if self.is_skewed else "accuracy"
 
     def validation_score(self, criterion: str, out: Tensor, y: Tensor) -> float | None:
         if criterion == "accuracy":
@@ -90,13 +92,16 @@ class Classes(ProbabilityObjective):
     def logits(self, out: Tensor) -> Tensor:
         return (out[:, self.positive] - out[:, 1 - self.positive])[:, None]
 
+    def chances(self, estimates: Floats) -> Floats:
+        return estimates[:, [self.positive]]
+
     def num_positives(self, y: Array) -> int | None:
         return super().num_positives(y) if self.width == 2 else None
 
     def _ranked(self, values: Floats, y: Ints) -> tuple[Floats, Array]:
         """For two classes the positive one, and for more each against the rest."""
         if self.width == 2:
-            return values[:, [self.positive]], self.questions(y)
+            return self.chances(values), self.questions(y)
         return values, y[:, None] == np.arange(self.width)
 
     def _ranking_score(self, measure: Measure, values: Floats, y: Ints) -> float | None:
@@ -133,7 +138,7 @@ class Classes(ProbabilityObjective):
             roc_auc=self._ranking_score(metrics.roc_auc, estimates, y),
             average_precision=average_precision,
         )
-        if self.rates is not None and self.rates[0] < SKEWED_BELOW:
+        if self.is_skewed:
             found |= metrics.precision_at(estimates[:, self.positive], y == self.positive)
         return found
 

@@ -27,7 +27,7 @@ class Recommendations(Links):
 
     kind = "recommendation"
 
-    def criterion(self, select: str, train_y: Array) -> str:
+    def criterion(self, select: str) -> str:
         return RECALL if select in ("auto", "last") else select
 
     def headline(self, criterion: str) -> Metric:

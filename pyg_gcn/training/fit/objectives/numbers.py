@@ -45,7 +45,7 @@ class Numbers(Objective):
     def loss(self, out: Tensor, y: Tensor) -> Tensor:
         return loss_with_gaps(F.mse_loss, out, y)
 
-    def criterion(self, select: str, train_y: Array) -> str:
+    def criterion(self, select: str) -> str:
         if select in ("accuracy", "roc_auc"):
             raise InputError(
                 f"train.select={select} needs classes, but the target is a number. Use loss"

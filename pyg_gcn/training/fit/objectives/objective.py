@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from pyg_gcn.data.arrays import Array, Floats
+from pyg_gcn.data.arrays import Array, Bools, Floats
 from pyg_gcn.data.labels import Labels
 from pyg_gcn.errors import InputError, listing
 from pyg_gcn.training.score.metrics import Metric, Scores
@@ -44,6 +44,10 @@ class Objective(ABC):
     @abstractmethod
     def encode(self, labels: Labels) -> Array: ...
 
+    def is_known(self, y: Array) -> Bools:
+        """Whether each row's label is one that the model can give."""
+        return np.ones(len(y), bool)
+
     def check(self, labels: Labels) -> None:  # noqa: B027
         """Raises for labels that it cannot be scored on."""
 
@@ -56,7 +60,7 @@ class Objective(ABC):
         """The mean over rows."""
 
     @abstractmethod
-    def criterion(self, select: str, train_y: Array) -> str:
+    def criterion(self, select: str) -> str:
         """What picks the best epoch. ``select`` is a value of ``train.select``."""
 
     @abstractmethod
@@ -96,6 +100,10 @@ class Objective(ABC):
     def of_samples(self, name: str, estimates: Floats, y: Array, counts: Floats) -> Floats:
         """A headline score for each column of ``counts``, which say how often a row is drawn."""
 
+    def is_telling(self, estimates: Floats, y: Array) -> Bools:
+        """The few rows, if any, that a headline score hangs on."""
+        return np.zeros(len(y), bool)
+
     def num_positives(self, y: Array) -> int | None:
         """Where there are two answers, how often the rarer one is given."""
         return None
@@ -103,6 +111,11 @@ class Objective(ABC):
     def as_summable(self, y: Array) -> Floats:
         """Labels in a form in which their mean is a guess. Gaps are NaN."""
         return y
+
+    def as_filled(self, y: Array) -> Floats:
+        """The same, with each column's mean in its gaps."""
+        values = self.as_summable(y)
+        return np.where(np.isnan(values), np.nanmean(values, axis=0), values)
 
     def mean_as_estimates(self, mean: Floats) -> Floats:
         return mean

@@ -34,7 +34,7 @@ class YesNo(ProbabilityObjective):
     def loss(self, out: Tensor, y: Tensor) -> Tensor:
         return loss_with_gaps(F.binary_cross_entropy_with_logits, out, y)
 
-    def criterion(self, select: str, train_y: Array) -> str:
+    def criterion(self, select: str) -> str:
         return "roc_auc" if select in ("auto", "last") else select
 
     def validation_score(self, criterion: str, out: Tensor, y: Tensor) -> float | None:

@@ -289,7 +289,7 @@ class TrainConfig(Section):
     select: Annotated[Literal["auto", "loss", "accuracy", "roc_auc", "last"], Folded] = "auto"
     """What picks the best epoch."""
     threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """For two classes or yes/no columns, the probability above which the answer is yes."""
+    """For two classes or yes/no columns, the probability above which a row is flagged."""
     device: Annotated[str, Folded] = "auto"
     batch_size: Count | None = None
     neighbors: Fanouts = None

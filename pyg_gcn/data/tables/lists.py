@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pyg_gcn.data.arrays import Bools
-from pyg_gcn.data.tables.cells import as_text
+from pyg_gcn.data.tables.cells import TEXT, as_text
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _BETWEEN_NUMBERS = r"[,;|\s]+"
@@ -77,14 +79,24 @@ def are_tags(words: pd.Series) -> bool:
     return bool(is_brief and (mark == "|" or parts.duplicated().any()))
 
 
+def _spaced(cells: pd.Series) -> pa.Array:
+    """Chinese has no spaces, and each of its characters is nearly a word."""
+    texts = pa.array(cells.tolist(), pa.large_string())
+    return pc.replace_substring_regex(texts, r"(\p{Han})", r" \1 ")
+
+
 def are_texts(words: pd.Series, num_cells: int) -> bool:
     """Whether cells are phrases that seldom repeat."""
-    is_varied = len(words) > max(_MIN_TEXTS, num_cells // 2)
-    return bool(is_varied and 1 + words.str.count(r"\s+").mean() >= _MIN_WORDS_PER_TEXT)
+    if len(words) <= max(_MIN_TEXTS, num_cells // 2):
+        return False
+    counts = pc.count_substring_regex(_spaced(words), r"\S+")
+    return bool(pc.mean(counts).as_py() >= _MIN_WORDS_PER_TEXT)
 
 
 def words_of(cells: pd.Series) -> pd.Series:
     """A row for each word, under its cell's position."""
-    return as_text(
-        cells.reset_index(drop=True).astype(object).str.findall(r"\w+").explode().dropna()
-    )
+    # Python's own `\w` would cut at the vowel signs of Hindi or Thai.
+    split = pc.split_pattern_regex(_spaced(cells), r"[^\p{L}\p{M}\p{N}_]+")
+    places = pc.list_parent_indices(split).to_numpy()
+    words = pd.Series(pc.list_flatten(split), places, dtype=TEXT)
+    return words[words != ""]

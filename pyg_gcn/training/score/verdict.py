@@ -65,8 +65,8 @@ def _disagreement(name: str, scores: Scores, run: Evidence) -> list[str]:
     if abs(val - test) <= max(_WIDE_ERRORS * error, _WIDE_SHARE * max(val, test)):
         return []
     return [
-        f"Validation and test disagree widely ({name} {val:.4f} and {test:.4f}). Their rows are "
-        "not alike, so the next data may score otherwise again."
+        f"Validation and test disagree widely ({name} {val:.4f} and {test:.4f}). Their rows may "
+        "not be alike, and the next data may score otherwise again."
     ]
 
 

@@ -16,7 +16,8 @@ from pyg_gcn.training.tasks.task import Served
 
 log = logging.getLogger(__name__)
 
-_MIN_AGREEMENT = 0.9
+_MIN_COMPARED = 10
+_MAX_CORRELATION = 0.25
 
 
 def _is_held_out(served: Served) -> Bools:
@@ -34,12 +35,14 @@ def _parts_in_another_graph(served: Served) -> Ints:
     return parts if hashes is None else served.saved_split.parts_by_features(hashes, parts)
 
 
-def _has_the_same_nodes(served: Served, labels: Labels, nodes: Ints, values: Floats) -> bool:
-    """Whether the data gives nearly all of these nodes the labels that they had in training."""
+def _has_other_nodes(served: Served, labels: Labels, nodes: Ints, values: Floats) -> bool:
+    """Whether the labels under these training ids have nothing to do with those of training."""
     objective, is_given = served.model.objective, np.isin(nodes, labels.known)
+    if is_given.sum() < _MIN_COMPARED:
+        return False
     given = objective.as_summable(objective.encode(labels)[nodes[is_given]])
-    agrees = np.isclose(given, values[is_given], equal_nan=True).all(axis=1)
-    return bool(len(agrees) and agrees.mean() >= _MIN_AGREEMENT)
+    new, old = (np.ma.masked_invalid(v).anom(axis=0).filled(0) for v in (given, values[is_given]))
+    return bool((new * old).sum() < _MAX_CORRELATION * np.linalg.norm(new) * np.linalg.norm(old))
 
 
 def _usable_rows(served: Served, labels: Labels, parts: Ints, hidden: Ints | None) -> Ints:
@@ -65,7 +68,7 @@ def shown_labels(
     assert known is not None
     nodes, values = known.located(dataset)
     if not known.graph.knows(dataset):
-        if labels is not None and not _has_the_same_nodes(served, labels, nodes, values):
+        if labels is not None and _has_other_nodes(served, labels, nodes, values):
             parts = _parts_in_another_graph(served)
         nodes, values = nodes[:0], values[:0]
     if labels is not None:
@@ -86,7 +89,7 @@ def _say_that_none_are_known(served: Served, *, is_scoring: bool) -> None:
         f"This model reads the known labels around each node, and {dataset.origin} is not its "
         "training graph or a grown one"
     )
-    remedy = "Label some of its nodes"
+    remedy = "Label some of its nodes, other than those that were held out in training"
     if is_scoring:
         problem += ". The labels that are scored are never shown"
         remedy = "Label only some of its nodes, and use predict for the rest"

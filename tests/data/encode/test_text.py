@@ -43,6 +43,14 @@ def test_text_is_scikit_learns_tf_idf(cells):
     np.testing.assert_allclose(found, np.hstack(expected), atol=1e-6)
 
 
+def test_words_in_other_scripts():
+    assert column(["दिल, दाल", "", "喜欢 tea"]).words.to_frame().to_records().tolist() == [
+        *[(0, "दिल"), (0, "दाल")],
+        *[(2, "喜"), (2, "欢"), (2, "tea")],
+    ]
+    assert column([f"我喜欢{chr(0x4E00 + i)}" for i in range(60)]).type == "text"
+
+
 def with_bios():
     """No edge says anything, and each text has one telling word."""
     edges, nodes = people(180)

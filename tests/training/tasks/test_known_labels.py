@@ -66,8 +66,10 @@ def test_held_out_labels_are_never_shown(run):
     assert run.evaluate(data)["test"]["roc_auc"] == pytest.approx(run.metrics["test"]["roc_auc"])
 
 
-def test_nor_are_they_with_next_months_edges(run):
+@pytest.mark.parametrize("step", [1000, 4])
+def test_nor_are_they_with_next_months_edges(run, step):
     nodes = tables()["nodes"]
+    nodes.loc[::step, "team"] = nodes.team.map(OTHER)
     changed = nodes.assign(team=nodes.team.where(nodes.part == "train", "red"))
     first, second = (tables(seed=1) | {"nodes": t.drop(columns="part")} for t in (nodes, changed))
     assert_frame_equal(chances(run, first), chances(run, second))

@@ -9,6 +9,7 @@ from pyg_gcn.training.job import Job
 from pyg_gcn.training.search.work import training_work
 
 _MAX_WORK_OF_PARTNERS = 1e13
+_MAX_EPOCHS_OF_PARTNERS = 300
 
 
 class Trial(NamedTuple):
@@ -28,8 +29,10 @@ def _inputs(recipe: Recipe) -> tuple[object, ...]:
 
 def _as_partner(recipe: Recipe, config: Config) -> Partner:
     """It gives up sooner, as a late small gain would hardly show in the average."""
-    train = recipe.train
-    if train.patience and "patience" not in config.train.model_fields_set:
+    train, stated = recipe.train, config.train.model_fields_set
+    if "epochs" not in stated:
+        train = train.replace(epochs=min(train.epochs, _MAX_EPOCHS_OF_PARTNERS))
+    if train.patience and "patience" not in stated:
         train = train.replace(patience=train.patience // 2)
     return Partner(model=recipe.model, train=train)
 

@@ -2,18 +2,18 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pyg_gcn.config.schema import Config, Recipe
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit import memory
-from pyg_gcn.training.fit.checkpoint import Checkpoints
+from pyg_gcn.training.fit.checkpoint import Checkpoint, Checkpoints
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
 from pyg_gcn.training.fit.distributed import Group
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.model import Model
-from pyg_gcn.training.fit.trainer import Epoch, Trainer
+from pyg_gcn.training.fit.trainer import Epoch, Progress, Trainer
 from pyg_gcn.training.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,8 @@ class Job:
     checkpoints: Checkpoints
     factory: ModelFactory | None = None
     on_epoch: Callable[[Epoch], object] | None = None
+    # Where a search's best trial ended, if its recipe's full training passes through there.
+    head_starts: list[tuple[Recipe, Checkpoint]] = field(default_factory=list)
 
     @property
     def model_name(self) -> str:
@@ -64,6 +66,18 @@ class Job:
             model = replace(model, members=members, known=model.known or other.known)
         return Fitted(model, trainer)
 
+    def _report(self, index: int, progress: Progress, epoch: int) -> None:
+        if self.on_epoch is not None and self.group.is_leader:
+            self.on_epoch(progress.row(index + 1, epoch))
+
+    def _take_head_start(self, index: int, trainer: Trainer, recipe: Recipe) -> None:
+        for tried, start in self.head_starts:
+            if tried.model_dump() == recipe.replace(averaged_with=[]).model_dump():
+                trainer.restore(start.tensors, start.progress)
+                for epoch in range(1, start.progress.num_epochs + 1):
+                    self._report(index, start.progress, epoch)
+        self.head_starts.clear()
+
     def _fit_member(self, index: int, encoded: Encoded, recipe: Recipe, member: int) -> Fitted:
         """From the checkpoint, if there is one."""
         trainer = self.trainer(index, encoded, recipe.members[member], member)
@@ -76,10 +90,12 @@ class Job:
                 )
             trainer.restore(stored.tensors, stored.progress)
             log.info("resuming %s after epoch %d", title, stored.progress.num_epochs)
+        elif member == 0:
+            self._take_head_start(index, trainer, recipe)
 
         def after_epoch(trainer: Trainer) -> None:
             self.checkpoints.save_if_due(index, member, recipe, trainer)
-            if self.on_epoch is not None and member == 0:
-                self.on_epoch(trainer.progress.row(index + 1, trainer.progress.num_epochs))
+            if member == 0:
+                self._report(index, trainer.progress, trainer.progress.num_epochs)
 
         return Fitted(trainer.fit(title, after_epoch if self.group.is_leader else None), trainer)

@@ -66,7 +66,8 @@ MOLECULES = {
 }
 
 
-def beside_baselines(settings: Settings, title: str, configs: Mapping[str, Keys]) -> None:
+def beside_baselines(settings: Settings, title: str, configs: Mapping[str, Keys]) -> list[float]:
+    """Prints a table, and returns the gaps."""
     columns = "Score", "Defaults", "Best baseline", "Gap, and its 95% range", "Verdict", "Seconds"
     header(f"{title}, {RUNS} runs", "Set", *columns)
     os.chdir(settings.data)
@@ -81,7 +82,7 @@ def beside_baselines(settings: Settings, title: str, configs: Mapping[str, Keys]
         scores = f"{own:.4g} ± {metrics['std'][score]:.2g}", f"{other:.4g}, {rival}"
         gap = f"{gaps[-1]:+.3f} ({low:+.3f} to {high:+.3f})"
         row(name, score, *scores, gap, metrics["verdict"], round(seconds))
-    print(f"\nThe mean gap is {np.mean(gaps):+.4f}.")
+    return gaps
 
 
 def _configs(sets: Mapping[str, Keys], **keys: Any) -> dict[str, Keys]:
@@ -89,7 +90,8 @@ def _configs(sets: Mapping[str, Keys], **keys: Any) -> dict[str, Keys]:
 
 
 def defaults(settings: Settings) -> None:
-    beside_baselines(settings, "Nodes", _configs(WITH_FEATURES | WITHOUT_FEATURES))
+    gaps = beside_baselines(settings, "Nodes", _configs(WITH_FEATURES | WITHOUT_FEATURES))
+    print(f"\nThe mean gap is {np.mean(gaps):+.4f}.")
 
 
 def set_aside(settings: Settings) -> None:

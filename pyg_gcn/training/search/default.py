@@ -1,14 +1,16 @@
 """The default search: try a few complementary recipes briefly, and keep the best few."""
 
 import logging
+from functools import partial
 
 import numpy as np
 
 from pyg_gcn.config.schema import Recipe
 from pyg_gcn.data.encode.registry import OF_SHAPES
+from pyg_gcn.training.fit.checkpoint import Checkpoint
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.memory import DoesNotFit
-from pyg_gcn.training.fit.trainer import Progress
+from pyg_gcn.training.fit.trainer import Progress, Trainer
 from pyg_gcn.training.job import Job
 from pyg_gcn.training.search.recipes import candidates, may_read_labels, with_fitting_decay
 from pyg_gcn.training.search.team import Trial, noise_of, team_of
@@ -27,11 +29,23 @@ def trial_score(progress: Progress) -> float:
     return float(np.mean(sorted(progress.val_score)[-5:]))
 
 
+def _keep_if_best(job: Job, recipe: Recipe, earlier: list[float], trainer: Trainer) -> None:
+    """At a constant rate, a trial is the start of the full training, which can go on from it."""
+    if not trainer.is_finished or recipe.train.schedule != "constant":
+        return
+    if trial_score(trainer.progress) > max(earlier, default=-np.inf):
+        state = {name: tensor.clone() for name, tensor in trainer.state().items()}
+        if earlier:  # The trial with labels comes alone, and may yet lose to the one before.
+            job.head_starts.clear()
+        job.head_starts.append((recipe, Checkpoint(state, trainer.progress, None)))
+
+
 def _trial_scores(
     job: Job, index: int, encoded: Encoded, recipes: dict[str, Recipe]
 ) -> dict[str, float]:
     """Of the recipes that are within the budget, and fit in memory."""
-    scores, budget = {}, None
+    scores: dict[str, float] = {}
+    budget = None
     for name, recipe in recipes.items():
         epochs = min(recipe.train.epochs, job.task.trial_epochs)
         brief = recipe.replace(train=recipe.train.replace(epochs=epochs))
@@ -47,7 +61,7 @@ def _trial_scores(
         except DoesNotFit:
             log.info("recipe %s is skipped, as it does not fit in memory", name)
             continue
-        trainer.fit(f"trying {name}")
+        trainer.fit(f"trying {name}", partial(_keep_if_best, job, recipe, [*scores.values()]))
         scores[name] = trial_score(trainer.progress)
         del trainer  # Before the next one takes its memory.
     return scores

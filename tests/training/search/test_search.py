@@ -8,10 +8,12 @@ import pandas as pd
 import pytest
 import torch
 import yaml
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.testing import assert_close
 
 from pyg_gcn import train, tune
 from pyg_gcn.training.search import default
+from pyg_gcn.training.tasks.node import NodeTask
 from tests.pipeline import job, noise, people, people_files
 
 SEARCH = {"data": {"target": "y"}, "train": {"epochs": 40}, "pictures": False, "baselines": False}
@@ -57,6 +59,21 @@ def test_a_small_lead_counts_only_with_many_validation_rows(tmp_path, monkeypatc
     run = train(config, data=noise(torch.arange(count) % 2))
     assert run.config.model.layers == layers
     assert not any(partner.model.norm == "layer" for partner in run.config.averaged_with)
+
+
+def test_training_goes_on_from_the_best_trial_as_if_unbroken(tmp_path, monkeypatch):
+    monkeypatch.setattr(NodeTask, "trial_epochs", 4)
+    options = {"epochs": 7, "device": "cpu"}
+    config = job(tmp_path / "run", data=people_files(tmp_path), model=None, train=options)
+    steps, rows = [], []
+    with register_optimizer_step_pre_hook(lambda *_: steps.append(1)):
+        run = train(config, on_epoch=rows.append)
+        taken = len(steps)
+        monkeypatch.setattr(default, "_keep_if_best", lambda *_: None)
+        unbroken = train(config, [f"out={tmp_path / 'unbroken'}"])
+    assert len(steps) - taken == taken + 4
+    assert [row["epoch"] for row in rows] == list(range(1, 8))
+    assert run.predict().equals(unbroken.predict())
 
 
 def test_the_default_model_is_an_average_that_its_config_repeats(tmp_path):

@@ -2,17 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 OLDEST := .venv-oldest
+IN_PARALLEL := --numprocesses 2 --dist loadfile
 
 .PHONY: demo test test-oldest lint install
 
 demo: $(READY)
 	$(BIN)/pyg-gcn train configs/karate.yaml
 
+# Two processes, whose idle threads sleep rather than spin on each other's cores.
+test test-oldest: export OMP_WAIT_POLICY := PASSIVE
+
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest $(IN_PARALLEL)
 
 test-oldest: $(OLDEST)/.installed
-	$(OLDEST)/bin/pytest
+	$(OLDEST)/bin/pytest $(IN_PARALLEL)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -35,7 +35,8 @@ def test_the_readmes_commands(command):
     edges, nodes = people()
     edges.to_csv("edges.csv", index=False)
     nodes.to_csv("people.csv", index=False)
-    edges.loc[len(edges)] = ["newcomer", "p1"]
+    for friend in ("p1", "p2", "p3"):
+        edges.loc[len(edges)] = ["newcomer", friend]
     edges.to_csv("new_edges.csv", index=False)
     for line in "".join(blocks("README.md", "")).splitlines():
         if line.startswith("pyg-gcn "):

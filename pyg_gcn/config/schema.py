@@ -182,7 +182,7 @@ class DataConfig(Section):
         return self
 
     @field_serializer("relations", "types")
-    def _only_own_keys(self, tables: dict[str, DataConfig] | None) -> Any:
+    def _only_own_keys(self, tables: Tables) -> Any:
         """A default that was written out would hide what the table takes from `data`."""
         return tables and {name: own.model_dump(exclude_unset=True) for name, own in tables.items()}
 

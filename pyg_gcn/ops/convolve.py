@@ -82,7 +82,7 @@ def fits_compiled_operator(edge_index: Any, edge_weight: Tensor | None) -> bool:
     """
     return (
         torch.compiler.is_compiling()
-        and not torch.compiler.is_exporting()
+        and not torch.compiler._is_exporting_flag  # Torch 2.10 traces `is_exporting()` as true.
         and not is_transformed()
         and type(edge_index) is Tensor
         and edge_index.layout == torch.strided

@@ -35,9 +35,8 @@ def _keep_if_best(job: Job, recipe: Recipe, earlier: list[float], trainer: Train
         return
     if trial_score(trainer.progress) > max(earlier, default=-np.inf):
         state = {name: tensor.clone() for name, tensor in trainer.state().items()}
-        if earlier:  # The trial with labels comes alone, and may yet lose to the one before.
-            job.head_starts.clear()
         job.head_starts.append((recipe, Checkpoint(state, trainer.progress, None)))
+        del job.head_starts[:-2]  # The latest may yet lose to the one before.
 
 
 def _trial_scores(

@@ -35,6 +35,24 @@ def test_a_label_is_learned_with_its_key_and_not_without(tmp_path, target, key):
     assert accuracy("without", {}) < 0.65
 
 
+@pytest.mark.parametrize("key", [{"relation": "kind"}, {"directed": True}])
+def test_each_relation_and_direction_weighs_its_neighbours_apart(tmp_path, key):
+    """All nodes have the same edges, so no count of them tells the label."""
+    ids, age = np.arange(600), np.random.default_rng(0).normal(size=600)
+    steps = {"gift": 1, "loan": 7} if "relation" in key else {"gift": 1}
+    edges = pd.concat(
+        pd.DataFrame({"source": ids, "target": np.roll(ids, -step), "kind": kind})
+        for kind, step in steps.items()
+    )
+    first, second = ([1, -1], [7, -7]) if "relation" in key else ([1], [-1])
+    ahead, behind = (sum(np.roll(age, step) for step in own) for own in (first, second))
+    nodes = pd.DataFrame({"id": ids, "age": age, "y": ahead > behind})
+    data = {"target": "y", "features": "age", **key}
+    config = job(tmp_path, data=data, model=MODEL | {"layers": 1}, train={"epochs": 80})
+    run = train(config, data={"source": edges, "nodes": nodes})
+    assert run.metrics["test"]["accuracy"] > 0.88
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")

@@ -7,7 +7,7 @@ IN_PARALLEL := --numprocesses 2 --dist loadfile
 .PHONY: demo test test-oldest lint install
 
 demo: $(READY)
-	$(BIN)/pyg-gcn train configs/karate.yaml
+	$(BIN)/pyg-gcn train configs/demo.yaml
 
 # Two processes, whose idle threads sleep rather than spin on each other's cores.
 test test-oldest: export OMP_WAIT_POLICY := PASSIVE

@@ -67,12 +67,18 @@ def _load_torch() -> None:
     gc.enable()
 
 
+def _say_where(run: pyg_gcn.Run) -> None:
+    log.info("saved in %s", run.path)
+    if run.report is not None:
+        log.info("the report: %s", run.report)
+
+
 @app.command()
 def train(arguments: Job = None, force: Force = False, resume: Resume = False) -> None:
     """Fit and evaluate a model, and write its run folder."""
     config, overrides = _checked(arguments)
     _load_torch()
-    log.info("saved in %s", pyg_gcn.train(config, overrides, force=force, resume=resume).path)
+    _say_where(pyg_gcn.train(config, overrides, force=force, resume=resume))
 
 
 @app.command()
@@ -97,7 +103,7 @@ def tune(
     run = pyg_gcn.tune(
         config, overrides, trials=trials, seconds=seconds, force=force, resume=resume
     )
-    log.info("saved in %s", run.path)
+    _say_where(run)
 
 
 @app.command()
@@ -123,7 +129,14 @@ def evaluate(
 @app.command()
 def predict(
     run: RunPath,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .tsv or .parquet file.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            help="A .csv, .tsv or .parquet table, or for Gephi a .gexf or .graphml file.",
+        ),
+    ],
     changes: Changes = None,
     pairs: Annotated[
         Path | None, typer.Option(help="Link models: a table of pairs to score.")
@@ -138,10 +151,10 @@ def predict(
     _load_torch()
     from pyg_gcn.run.output import write_predictions
 
-    count = write_predictions(
+    size = write_predictions(
         pyg_gcn.load(run), output, changes or [], pairs, top, force=force, allow_drift=allow_drift
     )
-    log.info("wrote %s rows to %s", f"{count:,}", output)
+    log.info("wrote %s to %s", size, output)
 
 
 @app.command()

@@ -14,6 +14,7 @@ from pyg_gcn.config.load import ConfigLike, Overrides, load_config
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.read.inputs import Inputs, as_inputs, input_paths
 from pyg_gcn.data.read.read import as_read, read
+from pyg_gcn.errors import InputError
 from pyg_gcn.report.text import summary
 from pyg_gcn.run import names
 from pyg_gcn.run.folder import RunFolder, claim_folder
@@ -32,6 +33,7 @@ from pyg_gcn.training.search.chooser import Chooser, Search, without_stale_choic
 from pyg_gcn.training.search.recipes import first_choice
 from pyg_gcn.training.search.tuning import Tuner
 from pyg_gcn.training.tasks.registry import task_for
+from pyg_gcn.training.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +89,7 @@ def inspect(config: ConfigLike = None, overrides: Overrides = (), *, data: objec
     config = load_config(config, overrides)
     task = task_for(config)
     dataset, notes = read(config, inputs := as_inputs(data), task.shape)
-    config = as_read(config, inputs, dataset)
+    config = task.settled(as_read(config, inputs, dataset), dataset)
     splits = task.splits(dataset, config, notes)
     encoded = task.encode(splits[0].visible(dataset), config, splits[0])
     config = first_choice(task, config, encoded)
@@ -108,9 +110,14 @@ class _Call:
 
 def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
     task = task_for(config)
-    with _workplace(config, inputs, call) as (group, folder):
+    if not task.has_epochs and (call.factory is not None or call.command == "tune"):
+        raise InputError(
+            f"task={task.name} is solved in closed form, so it takes neither tune nor model=. "
+            "Use train alone"
+        )
+    with _workplace(config, task, inputs, call) as (group, folder):
         dataset, notes = read(config, inputs, task.shape)
-        config = without_stale_choices(as_read(config, inputs, dataset))
+        config = without_stale_choices(task.settled(as_read(config, inputs, dataset), dataset))
         splits = task.splits(dataset, config, notes)
         describe = partial(summary, task, dataset, notes, splits)
 
@@ -129,7 +136,7 @@ def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
                 log.info("\n".join(describe(encoded, first_choice(task, config, encoded))))
             fitted = job.fit(index, encoded, choose(index, split, encoded))
             if index == 0:
-                what_was_read = describe(encoded, fitted.trainer.config)
+                what_was_read = describe(encoded, fitted.config)
             if group.is_leader:
                 results.append(score(job, fitted, split, visible, results))
             del visible, encoded, fitted  # Before the next run, or saving, needs their memory.
@@ -139,10 +146,16 @@ def _run(config: Config, inputs: Inputs, call: _Call) -> Run:
 
 
 @contextlib.contextmanager
-def _workplace(config: Config, inputs: Inputs, call: _Call) -> Iterator[tuple[Group, RunFolder]]:
+def _workplace(
+    config: Config, task: Task, inputs: Inputs, call: _Call
+) -> Iterator[tuple[Group, RunFolder]]:
     """Joins the other processes, and holds the run folder."""
     device = distributed.pick_device(config.train.device)
-    planned = names.planned_files(has_pictures=config.pictures, has_trials=call.command == "tune")
+    planned = names.planned_files(
+        has_pictures=config.pictures,
+        has_epochs=task.has_epochs,
+        has_trials=call.command == "tune",
+    )
     gpus = range(torch.cuda.device_count()) if device.type == "cuda" else []
     with contextlib.ExitStack() as stack:
         group = stack.enter_context(distributed.joined(device))

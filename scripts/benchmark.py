@@ -27,6 +27,7 @@ SUITES = {
     "random-labels": "trust.random_labels",
     "coverage": "trust.coverage",
     "bitcoin": "trust.bitcoin",
+    "clusters": "clusters.clusters",
     "links": "links.accuracy",
     "gowalla": "links.gowalla",
     "typed-defaults": "typed.accuracy",

@@ -1,6 +1,7 @@
 """The graph convolution, step by step, on the karate club. docs/walkthrough.md tells the story."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -11,7 +12,9 @@ import torch.nn.functional as F
 from dense_gcn import layer, propagation
 
 from pyg_gcn import GCN, GCNConv, SumReadout, from_networkx
-from pyg_gcn.report.networks import arrange, draw_network
+from pyg_gcn.data.edges import Edges
+from pyg_gcn.report.networks import draw_network
+from pyg_gcn.report.sketch import Sketch
 from pyg_gcn.report.style import Palette, figure, save
 
 
@@ -53,13 +56,8 @@ def learn_communities(club: nx.Graph, folder: Path) -> None:
     labels = pd.Series(data.y.numpy()).astype(str)
     colours = Palette([labels])(labels)
     canvas, (left, before, after) = figure(15, 4.8, 3)
-    draw_network(
-        left,
-        *arrange(nx.to_scipy_sparse_array(club, weight=None)),
-        colours,
-        data.node_ids,
-        data.train_mask,
-    )
+    sketch = Sketch.of_edges(Edges(np.array(club.edges).T), list(map(str, data.node_ids)))
+    draw_network(left, sketch, colours, data.train_mask)
     left.set_title("Communities by greedy modularity; the ringed nodes train")
 
     model, classify = GCN(34, 4, 2, 2), torch.nn.Linear(2, labels.nunique())
@@ -71,9 +69,8 @@ def learn_communities(club: nx.Graph, folder: Path) -> None:
             F.cross_entropy(out[data.train_mask], data.y[data.train_mask]).backward()
             optimizer.step()
         embedding = model(data.x, data.edge_index).detach()
-        draw_network(
-            axes, embedding.numpy(), np.empty((0, 2, 2)), colours, data.node_ids, data.train_mask
-        )
+        embedded = replace(sketch, positions=embedding.numpy(), pairs=sketch.pairs[:0])
+        draw_network(axes, embedded, colours, data.train_mask)
         axes.set_title(f"The 2-D embedding {title} training")
     right = classify(embedding).argmax(1) == data.y
     print(

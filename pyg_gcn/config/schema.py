@@ -330,6 +330,8 @@ class Config(Section):
 
     task: Annotated[str, Folded] = "node"
     """The name of one of ``training.tasks.registry.TASKS``."""
+    clusters: Annotated[int, Field(ge=2, le=1000)] | None = None
+    """For ``task: cluster``. By default, modularity chooses the number."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     runs: Annotated[int, Field(ge=1, le=1000)] = 1
     out: str | None = None

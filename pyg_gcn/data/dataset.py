@@ -243,6 +243,14 @@ class Dataset:
                 return self.types[name].nodes.index[positions - span.start]
         return self.nodes.index[positions]
 
+    def end_positions(self, table: pd.DataFrame) -> Ints:
+        """For a table of links as results show them, the pairs of shape ``[n, 2]``."""
+        ends = []
+        for end, kind in zip(("source", "target"), self.edge_tables[0].between, strict=True):
+            among = np.flatnonzero(self.is_of_type(kind))
+            ends.append(among[self.ids_at(among).get_indexer(table[end])])
+        return np.stack(ends, axis=1)
+
     def end_columns(self, pairs: Ints) -> dict[str, object]:
         """``source`` and ``target`` for a table with a row per pair, then any types."""
         ends = dict(zip(("source", "target"), pairs.T, strict=True))
@@ -270,6 +278,11 @@ class Dataset:
     @cached_property
     def neighbours(self) -> sp.csr_array:
         return self.edges.neighbours(self.num_nodes)
+
+    @cached_property
+    def undirected(self) -> sp.csr_array:
+        """With weights and loops, and without directions or relations."""
+        return self.edges.symmetric_matrix(self.num_nodes)
 
     @cached_property
     def structure(self) -> Floats:

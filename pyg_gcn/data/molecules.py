@@ -1,4 +1,4 @@
-"""What we ask of RDKit: parsing, features, scaffolds and positions."""
+"""What we ask of RDKit: parsing, features and scaffolds."""
 
 import contextlib
 import io
@@ -115,12 +115,7 @@ def descriptions(texts: Iterable[str]) -> Floats:
     return np.nan_to_num(np.array(rows, np.float32))
 
 
-def drawing(text: str) -> tuple[list[str], Floats]:
-    """Each atom's element, and its place in a structural formula."""
+def elements(text: str) -> list[str]:
     (molecule,) = parse([text])
-    from rdkit.Chem import rdDepictor
-
     assert molecule is not None
-    rdDepictor.Compute2DCoords(molecule)
-    symbols = [atom.GetSymbol() for atom in molecule.GetAtoms()]
-    return symbols, molecule.GetConformer().GetPositions()[:, :2]
+    return [atom.GetSymbol() for atom in molecule.GetAtoms()]

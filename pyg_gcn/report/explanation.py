@@ -1,8 +1,8 @@
 """The pictures of the edges or nodes, and the features, behind one prediction."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -10,14 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from pyg_gcn.data.arrays import Floats
-from pyg_gcn.report.networks import MAX_NODES, arrange, draw_lines, draw_network
+from pyg_gcn.data.edges import Edges
+from pyg_gcn.report import molecules
+from pyg_gcn.report.networks import draw_lines, draw_network
+from pyg_gcn.report.sample import SAMPLE_SIZE
+from pyg_gcn.report.sketch import Sketch
 from pyg_gcn.report.style import BLUE, GREY, ORANGE, figure, label
 
 _EDGES = 25
 _FEATURES = 12
 _YELLOW = "#ffd54f"
-_PALE = to_rgba_array("#eeeeee")
+_PALE = to_rgba_array("#f4f4f4")
 
 
 def _colours(importance: pd.Series) -> list[str]:
@@ -27,31 +30,31 @@ def _colours(importance: pd.Series) -> list[str]:
 def _beside_features(name: Hashable, answer: str, features: pd.DataFrame) -> tuple[Figure, Axes]:
     """With the features on the right, and empty axes on the left."""
     canvas, (left, right) = figure(12, 5.5, 2)
-    title = f"Why {label(name)} is {label(answer)}: blue supports it, orange opposes it"
-    left.set_title(title, fontsize=11)
-    features = features.head(_FEATURES)[::-1]
-    places = range(len(features))
+    title = f"Why {label(name, 40, number=1)} is {label(answer, 40)}"
+    left.set_title(f"{title}\nBlue supports it, and orange opposes it", fontsize=11)
+    features = features.head(_FEATURES)
+    places = range(1, len(features) + 1)
     right.barh(places, features["importance"], color=_colours(features["importance"]))
-    right.set_yticks(places, [label(name, 34) for name in features["feature"]])
+    right.set_yticks(places, [label(n, 40, number=i) for i, n in enumerate(features["feature"], 1)])
+    right.invert_yaxis()
     right.set_title("Features", fontsize=11)
     return canvas, left
 
 
-def draw_edges(node: Hashable, answer: str, edges: pd.DataFrame, features: pd.DataFrame) -> Figure:
+def draw_edges(
+    node: str, answer: str, edges: pd.DataFrame, features: pd.DataFrame, *, has_arrows: bool
+) -> Figure:
     """The tables are an ``Explanation``'s."""
     canvas, left = _beside_features(node, answer, features)
-    edges, network = edges.head(_EDGES), nx.Graph()
-    ends = list(zip(edges["source"], edges["target"], strict=True))
-    network.add_node(node)
-    network.add_edges_from(ends)
-    names = list(network)
-    positions, lines = arrange(nx.to_scipy_sparse_array(network))
+    edges = edges.head(_EDGES)
+    codes, names = pd.factorize(np.append(node, edges[["source", "target"]].to_numpy(object)))
+    sketch = Sketch.of_edges(Edges(codes[1:].reshape(-1, 2).T), list(names))
     colours = [_YELLOW, *[GREY] * (len(names) - 1)]
-    draw_network(left, positions, lines[:0], colours, names, np.arange(len(names)) == 0)
+    draw_network(left, replace(sketch, has_arrows=has_arrows), colours, np.arange(len(names)) == 0)
     strength = edges["importance"].abs().to_numpy()
     widths = 0.5 + 5 * strength / strength.max(initial=1e-12)
-    segments = [positions[[names.index(a), names.index(b)]] for a, b in ends]
-    draw_lines(left, segments, colors=_colours(edges["importance"]), linewidths=widths, zorder=1)
+    lines = sketch.positions[sketch.pairs]
+    draw_lines(left, lines, colors=_colours(edges["importance"]), linewidths=widths, zorder=0)
     return canvas
 
 
@@ -60,18 +63,19 @@ def draw_parts(
     answer: str,
     nodes: pd.DataFrame,
     neighbours: sp.csr_array,
-    positions: Floats | None,
+    smiles: str | None,
     features: pd.DataFrame,
 ) -> Figure:
     """``nodes`` has a ``name`` and an ``importance`` for each row of ``neighbours``."""
     canvas, left = _beside_features(graph, answer, features)
     strength = nodes["importance"].abs().to_numpy()
-    shown = np.sort(np.argsort(-strength, kind="stable")[:MAX_NODES])
-    nodes, neighbours = nodes.iloc[shown], neighbours[shown][:, shown]
-    positions = arrange(neighbours)[0] if positions is None else positions[shown]
-    share = (strength[shown] / strength.max(initial=1e-12))[:, None]
+    share = 0.8 * (strength / strength.max(initial=1e-12))[:, None]
     colours = _PALE + share * (to_rgba_array(_colours(nodes["importance"])) - _PALE)
-    lines = positions[np.stack(neighbours.nonzero(), axis=1)]
-    draw_network(left, positions, lines, colours, nodes["name"].tolist())
-    left.set_aspect("equal", adjustable="datalim")
+    if smiles is not None:
+        shades = dict(enumerate(map(tuple, colours.tolist())))
+        molecules.show(left, molecules.formula(smiles, 900, 800, shades))
+        return canvas
+    shown = np.sort(np.argsort(-strength, kind="stable")[:SAMPLE_SIZE])
+    edges = Edges(np.stack(sp.triu(neighbours[shown][:, shown]).coords))
+    draw_network(left, Sketch.of_edges(edges, nodes["name"].iloc[shown].tolist()), colours[shown])
     return canvas

@@ -1,7 +1,6 @@
 """Everything that the pictures and the report show."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import pandas as pd
 
@@ -9,6 +8,7 @@ from pyg_gcn.config.schema import Config
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.trainer import Progress
+from pyg_gcn.training.links.ranking import Ranked
 from pyg_gcn.training.score.metrics import Scores
 from pyg_gcn.training.score.verdict import Verdict
 from pyg_gcn.training.tasks.task import Task
@@ -27,15 +27,9 @@ class Findings:
     dataset: Dataset
     table: pd.DataFrame  # As in predictions.csv.
     embeddings: pd.DataFrame
+    ranked: Ranked | None
     metrics: Scores
     progress: list[Progress]  # Of each run.
     criterion: str
     summary: list[str]
     verdict: Verdict
-
-    @cached_property
-    def answers(self) -> pd.DataFrame:
-        """``name, target, prediction, confidence`` of the test rows, or else all labelled ones."""
-        is_tested = in_part(self.table, "test")
-        rows = self.table[is_tested] if is_tested.any() else self.table
-        return self.task.answers(rows).reset_index(drop=True)

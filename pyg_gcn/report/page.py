@@ -1,98 +1,79 @@
-"""The pictures, and report.html, which holds them and needs no network."""
+"""The pictures, and report.html, which holds all that it shows and needs no network."""
 
 import base64
-import io
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+import hashlib
 
 import jinja2
-import pandas as pd
-from matplotlib.figure import Figure
 
 from pyg_gcn.config.load import to_yaml
-from pyg_gcn.report import graphs, plots
+from pyg_gcn.report import plots
 from pyg_gcn.report.findings import Findings
-from pyg_gcn.report.style import save
+from pyg_gcn.report.opening import SCORES, opening
+from pyg_gcn.report.stories.registry import STORIES
+from pyg_gcn.report.stories.story import written
+from pyg_gcn.report.style import as_png, shortened
+from pyg_gcn.report.text import COUNTS
 from pyg_gcn.training.score.metrics import Scores, plain_scores
 
-_MISTAKES = 15
+_MAX_CLASSES = 200
 
 
-class ErrorPicture(NamedTuple):
-    heading: str
-    draw: Callable[[pd.DataFrame], Figure]
-    list_heading: str
-    worst: Callable[[pd.DataFrame], pd.DataFrame]
+def _as_base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
 
 
-def _confident_mistakes(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows["prediction"] != rows["target"]].nlargest(_MISTAKES, "confidence")
-
-
-def _largest_errors(rows: pd.DataFrame) -> pd.DataFrame:
-    errors = (rows["prediction"] - rows["target"]).abs()
-    return rows.loc[errors.nlargest(_MISTAKES).index]
-
-
-# Each task names one of the first, and each objective one of the second.
-GRAPH_PICTURES: dict[str, Callable[[Findings], Figure]] = {
-    "labels": graphs.labels_beside_predictions,
-    "links": graphs.held_out_links,
-    "gallery": graphs.gallery,
-}
-ERROR_PICTURES = {
-    "confusion": ErrorPicture(
-        "Confusion matrix", plots.draw_confusion, "Most confident mistakes", _confident_mistakes
-    ),
-    "residuals": ErrorPicture("Residuals", plots.draw_residuals, "Largest errors", _largest_errors),
-}
-
-
-def _png(canvas: Figure) -> bytes:
-    buffer = io.BytesIO()
-    save(canvas, buffer)
-    return buffer.getvalue()
-
-
-def _score_rows(model_name: str, metrics: Scores) -> list[tuple[str, Scores, Scores]]:
+def _score_rows(findings: Findings) -> list[tuple[str, Scores, Scores]]:
     """Whose scores they are, their means and their spreads."""
-    spread = metrics["std"]
-    rows = [(f"{model_name}, test", metrics["test"], spread["test"])]
-    for name, scores in metrics["baselines"].items():
-        rows.append((f"{name}, test", scores, spread["baselines"][name]))
-    rows.append((f"{model_name}, validation", metrics["val"], spread["val"]))
+    name, metrics, spread = findings.model_name, findings.metrics, findings.metrics["std"]
+    rows = [(name, metrics["test"], spread["test"])]
+    for rival, scores in metrics["baselines"].items():
+        rows.append((rival, scores, spread["baselines"][rival]))
+    rows.append((f"{name}, on validation rows", metrics["val"], spread["val"]))
     return [row for row in rows if row[1]]
 
 
-def render(findings: Findings) -> dict[str, bytes]:
-    """The content of each file."""
-    pictures = {
-        "graph": _png(GRAPH_PICTURES[findings.task.picture](findings)),
-        "embedding": _png(plots.draw_embedding(findings)),
-        "curves": _png(plots.draw_curves(findings)),
-    }
-    files = {f"{name}.png": content for name, content in pictures.items()}
-    errors = ERROR_PICTURES[findings.objective.error_picture]
-    if len(findings.answers):
-        pictures["errors"] = _png(errors.draw(findings.answers))
-
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pyg_gcn.report", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    rows = _score_rows(findings.model_name, findings.metrics)
-    page = environment.get_template("report.html.jinja").render(
+    environment.filters |= {
+        "base64": _as_base64,
+        "written": written,
+        "shortened": lambda text: shortened(text, 300),
+        "sha256": lambda text: _as_base64(hashlib.sha256(text.encode()).digest()),
+    }
+    environment.tests["png"] = lambda cell: isinstance(cell, bytes)
+    return environment.get_template("report.html.jinja")
+
+
+def render(findings: Findings) -> dict[str, bytes]:
+    """The content of each file."""
+    story, graph = STORIES[findings.task.story](findings), None
+    pictures = {
+        "graph": story.picture,
+        "embedding": as_png(plots.draw_embedding(findings.embeddings, story.colouring)),
+    }
+    if findings.task.has_epochs:
+        pictures["curves"] = as_png(plots.draw_curves(findings))
+    if story.network is not None:
+        from pyg_gcn.report.explorer import explorer  # Bokeh takes a while to load.
+
+        graph = explorer(story.network, findings.dataset)
+    rows, per_class = _score_rows(findings), findings.metrics["test"].get("per_class", {})
+    page = _template().render(
         findings=findings,
-        title=Path(findings.dataset.origin).name,
+        story=story,
+        opening=opening(story),
+        graph=graph,
         runs=len(findings.metrics["runs"]),
         rows=rows,
-        names=list(plain_scores(rows[0][1])) if rows else [],
-        per_class=findings.metrics["test"].get("per_class", {}),
-        errors=errors,
-        mistakes=errors.worst(findings.answers).to_dict("records"),
-        pictures={name: base64.b64encode(content).decode() for name, content in pictures.items()},
+        names={name: SCORES.get(name, name) for row in rows[:1] for name in plain_scores(row[1])},
+        counts=COUNTS,
+        per_class=sorted(per_class.items(), key=lambda own: -own[1]["support"])[:_MAX_CLASSES],
+        pictures=pictures,
         config=to_yaml(findings.config),
     )
-    return files | {"report.html": page.encode()}
+    files = {f"{name}.png": content for name, content in pictures.items()}
+    return files | {"report.html": page.encode(errors="backslashreplace")}

@@ -5,13 +5,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.arrays import Bools, Floats, Ints
 from pyg_gcn.report.findings import Findings
 from pyg_gcn.report.networks import MAX_NAMED_NODES
-from pyg_gcn.report.style import BLUE, ORANGE, Palette, class_order, figure, label
+from pyg_gcn.report.style import BLUE, ORANGE, Colouring, Palette, class_order, figure, label
 
 MAX_POINTS = 5000
 _MAX_CURVES = 20
+_CURVE_POINTS = 4000
 _MAX_CONFUSED_CLASSES = 50
 
 
@@ -26,19 +27,19 @@ def _principal_plane(vectors: Floats) -> Floats:
     return centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
 
 
-def draw_embedding(findings: Findings) -> Figure:
-    meaning, values, alike = findings.task.colouring(findings.dataset, findings.table)
+def draw_embedding(embeddings: pd.DataFrame, colouring: Colouring) -> Figure:
+    meaning, values, palette = colouring
     rows = _some(len(values))
-    rows = rows[findings.embeddings.iloc[rows, -1].notna()]
-    vectors = findings.embeddings.iloc[rows].drop(columns="type", errors="ignore")
+    rows = rows[embeddings.iloc[rows, -1].notna()]
+    vectors = embeddings.iloc[rows].drop(columns="type", errors="ignore")
     points, is_small = _principal_plane(vectors.to_numpy(np.float64)), len(rows) <= MAX_NAMED_NODES
-    palette = Palette([values, *alike])
     canvas, (axes,) = figure(7.5, 5.5)
     colours, size = palette(values.iloc[rows]), 90 if is_small else 10
     axes.scatter(points[:, 0], points[:, 1], c=colours, s=size, linewidths=0, alpha=0.85)
     if is_small:
-        for point, name in zip(points, vectors.index, strict=True):
-            axes.annotate(label(name, 14), point, (5, 4), textcoords="offset points", fontsize=8)
+        for point, name, row in zip(points, vectors.index, rows, strict=True):
+            text = label(name, 14, number=row + 1)
+            axes.annotate(text, point, (5, 4), textcoords="offset points", fontsize=8)
     note = f", a sample of {MAX_POINTS:,}" if len(values) > MAX_POINTS else ""
     axes.set_title(f"Embedding by {meaning} (principal components{note})", fontsize=11)
     palette.add_key(canvas)
@@ -88,7 +89,25 @@ def draw_residuals(rows: pd.DataFrame) -> Figure:
     return canvas
 
 
-def draw_confusion(rows: pd.DataFrame) -> Figure:
+def draw_precision_and_recall(chance: Floats, is_positive: Bools, is_flagged: Bools) -> Figure:
+    order = np.argsort(-chance, kind="stable")
+    ends = np.flatnonzero(np.append(np.diff(chance[order]) != 0, True))  # Ties are taken together.
+    hits = is_positive[order].cumsum()[ends]
+    shown = np.unique(np.geomspace(1, len(ends), _CURVE_POINTS).astype(int)) - 1
+    canvas, (axes,) = figure(7.5, 4.2)
+    axes.step((hits / hits[-1])[shown], (hits / (ends + 1))[shown], where="pre", color=BLUE)
+    axes.axhline(is_positive.mean(), color="grey", linestyle=":", label="picking at random")
+    if is_flagged.any():
+        found = (is_flagged & is_positive).sum()
+        point = found / hits[-1], found / is_flagged.sum()
+        axes.plot(*point, "o", color=ORANGE, label=f"the {is_flagged.sum():,} that are predicted")
+    axes.set(xlim=(0, 1.02), ylim=(0, 1.03))
+    axes.set(xlabel="recall: the share of the positives found", ylabel="precision: the share right")
+    axes.legend(frameon=False)
+    return canvas
+
+
+def draw_confusion(rows: pd.DataFrame, palette: Palette) -> Figure:
     commonest = pd.concat([rows["target"], rows["prediction"]]).value_counts().index
     names = sorted(commonest[:_MAX_CONFUSED_CLASSES], key=class_order)
     rows = rows[rows["target"].isin(names) & rows["prediction"].isin(names)]
@@ -102,7 +121,7 @@ def draw_confusion(rows: pd.DataFrame) -> Figure:
         colour = "white" if shares[row, column] > 0.6 else "black"
         count = str(counts[row, column])
         axes.text(column, row, count, ha="center", va="center", fontsize=size, color=colour)
-    texts = [label(name or "(none)", 18) for name in names]
+    texts = [palette.label(name, 18) for name in names]
     rotation = 90 if max(map(len, texts)) > 3 else 0
     axes.set_xticks(range(len(names)), texts, rotation=rotation, fontsize=size)
     axes.set_yticks(range(len(names)), texts, fontsize=size)

@@ -1,10 +1,11 @@
 """Figures, colours and text that all pictures share. Nothing here touches pyplot's global state."""
 
-import warnings
-from collections.abc import Sequence
+import io
+from collections.abc import Collection, Sequence
+from functools import cache, cached_property
 from itertools import cycle
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,17 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
 
 from pyg_gcn.data.arrays import Floats
 from pyg_gcn.errors import printable
 
 GREY, BLUE, ORANGE = "#c8c8c8", "#1f77b4", "#e6770f"
-_MAX_LEGEND = 20
+EDGE_GREY = "#6b7280"
+MAX_LEGEND = 20
+
+Colour = tuple[float, float, float, float]
 
 
 def figure(width: float, height: float, columns: int = 1) -> tuple[Figure, list[Axes]]:
@@ -28,16 +33,39 @@ def figure(width: float, height: float, columns: int = 1) -> tuple[Figure, list[
 
 
 def save(canvas: Figure, target: Path | IO[bytes]) -> None:
-    with warnings.catch_warnings():
-        # A name in a script that the font lacks is drawn as boxes, which says as much.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        canvas.savefig(target, format=target.suffix[1:] if isinstance(target, Path) else "png")
+    canvas.savefig(target, format=target.suffix[1:] if isinstance(target, Path) else "png")
 
 
-def label(text: object, limit: int = 24) -> str:
-    """A user's text, shortened, and safe from being read as mathematics."""
-    text = printable(" ".join(str(text).split()))
-    return (text if len(text) <= limit else text[: limit - 1] + "…").replace("$", r"\$")
+def as_png(canvas: Figure) -> bytes:
+    buffer = io.BytesIO()
+    save(canvas, buffer)
+    return buffer.getvalue()
+
+
+@cache
+def _letters() -> Collection[int]:
+    return get_font(findfont(FontProperties())).get_charmap().keys()
+
+
+def is_drawable(text: object) -> bool:
+    """Whether the font has all its letters. It lacks Chinese, for one."""
+    return all(ord(letter) in _letters() for letter in shortened(text, 200))
+
+
+def shortened(text: object, limit: int) -> str:
+    """In the middle, since addresses and paths differ at their ends."""
+    text, tail = printable(" ".join(str(text).split())), limit // 2
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit - tail - 1]}…{text[-tail:]}" if "/" in text else text[: limit - 1] + "…"
+
+
+def label(text: object, limit: int = 24, *, number: int | None = None) -> str:
+    """A user's text for a picture, or else its number. It is never read as mathematics."""
+    if number is not None and not is_drawable(text):
+        return f"#{number}"
+    letters = (letter if is_drawable(letter) else "?" for letter in shortened(text, limit))
+    return "".join(letters).replace("$", r"\$")
 
 
 def class_order(name: str) -> tuple[int, str]:
@@ -57,9 +85,7 @@ class Palette:
     def __init__(self, columns: Sequence[pd.Series]) -> None:
         values = pd.concat([column.dropna() for column in columns])
         self.scale: ScalarMappable | None = None
-        self.colours: dict[
-            str, tuple[float, float, float, float]
-        ] = {}  # The commonest class first.
+        self.colours: dict[str, Colour] = {}  # The commonest class first.
         if values.dtype.kind == "f" and len(values):
             self.scale = ScalarMappable(Normalize(*values.quantile([0.02, 0.98])), "viridis")
         else:
@@ -73,20 +99,37 @@ class Palette:
         is_gap = values.isna().to_numpy()
         return np.where(is_gap[:, None], grey, self.scale.to_rgba(values.to_numpy()))
 
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """For a class whose name a picture cannot show."""
+        return {name: place for place, name in enumerate(sorted(self.colours, key=class_order), 1)}
+
+    def label(self, name: str, limit: int = 24) -> str:
+        return label(name or "(none)", limit, number=self.numbers[name])
+
+    def largest(self, count: int) -> list[str]:
+        return sorted(list(self.colours)[:count], key=class_order)
+
     def add_key(self, canvas: Figure) -> None:
         if self.scale is not None:
             canvas.colorbar(self.scale, ax=canvas.axes, shrink=0.7)
         elif self.colours:
-            shown = sorted(list(self.colours)[:_MAX_LEGEND], key=class_order)
+            shown = self.largest(MAX_LEGEND)
             marks = [Line2D([], [], marker="o", linestyle="", color=self.colours[n]) for n in shown]
-            is_cut = len(self.colours) > _MAX_LEGEND
+            is_cut = len(self.colours) > MAX_LEGEND
             canvas.legend(
                 marks,
-                [" " + label(name or "(none)") for name in shown],
+                [" " + self.label(name) for name in shown],
                 loc="outside right center",
                 frameon=False,
                 fontsize=9,
-                title=f"largest {_MAX_LEGEND} of {len(self.colours)}" if is_cut else None,
+                title=f"largest {MAX_LEGEND} of {len(self.colours)}" if is_cut else None,
                 title_fontsize=9,
                 handletextpad=0,
             )
+
+
+class Colouring(NamedTuple):
+    meaning: str
+    values: pd.Series  # One for each of the first nodes or graphs.
+    palette: Palette

@@ -15,7 +15,10 @@ from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.score.metrics import Scores, plain_scores
 from pyg_gcn.training.tasks.task import Task
 
+COUNTS = ("clusters",)  # Among the scores.
+METHODS = {"louvain": "Louvain", "greedy_modularity": "greedy modularity"}
 _TYPED_COLUMNS = 30
+_PRINTED_CLUSTERS = 10
 
 
 def summary(
@@ -40,7 +43,7 @@ def summary(
         *features,
         *_unused_lines(encoded, config, with_types=types_unused_columns),
         *task.describe(splits[0], encoded.encoding.features(config)),
-        f"split: {parts}{which}",
+        *([f"split: {parts}{which}"] if task.has_epochs else []),
     ]
 
 
@@ -119,16 +122,52 @@ def model_lines(model: Model) -> list[str]:
     return lines + model.objective.describe()
 
 
-def score_lines(metrics: Scores) -> list[str]:
+def score_lines(metrics: Scores, *, has_split: bool) -> list[str]:
     lines = []
     for part in ("val", "test"):
         entries = []
         for name, value in plain_scores(metrics[part]).items():
             spread = f" ± {metrics['std'][part][name]:.4f}" if len(metrics["runs"]) > 1 else ""
-            entries.append(f"{name} {value:.4f}{spread}")
+            is_count = name in COUNTS
+            entries.append(f"{name} {value:g}" if is_count else f"{name} {value:.4f}{spread}")
         if entries:
-            lines.append(f"{part}: {', '.join(entries)}")
+            lines.append(f"{part if has_split else 'scores'}: {', '.join(entries)}")
         if (ranked := metrics[part].get("ranked")) and ranked["sources"] < ranked["of"]:
             sizes = f"{ranked['sources']:,.0f} of the {ranked['of']:,.0f}"
             lines.append(f"  recall, ndcg and mrr are of a random {sizes} sources")
+    return lines
+
+
+def on_derived_labels(metrics: Scores, config: Config) -> str:
+    method = METHODS[str(config.data.communities)]
+    return (
+        f"The labels were derived from the graph, so the score is agreement with {method}, and "
+        f"says nothing of any real classes. Modularity is {metrics['label_modularity']:.3f} for "
+        f"the communities of {method}, and {metrics['modularity']:.3f} for the predicted ones."
+    )
+
+
+def on_unclustered(count: int) -> str:
+    return (
+        f"{count:,} nodes have no cluster, as they lie alone or in small pieces apart from the "
+        "rest, and no feature places them."
+    )
+
+
+def group_lines(metrics: Scores, config: Config) -> list[str]:
+    """On the communities that were the labels, or on the clusters that were found."""
+    if config.data.communities:
+        return [on_derived_labels(metrics, config)]
+    clusters, lines = metrics.get("clusters", []), []
+    for own in clusters[:_PRINTED_CLUSTERS]:
+        parts = [f"{own['size']:,} nodes around {listing(own['central_names'][:3])}"]
+        if "label" in own:
+            parts.append(f"{own['label_share']:.0%} are {listing([own['label']])}")
+        if own["features"]:
+            parts.append(f"marked by {listing(own['features'][:3])}")
+        lines.append(f"  cluster {own['cluster']}: {'; '.join(parts)}")
+    if len(clusters) > _PRINTED_CLUSTERS:
+        lines.append(f"  and {len(clusters) - _PRINTED_CLUSTERS} smaller ones")
+    if unclustered := metrics.get("unclustered"):
+        lines.append(on_unclustered(unclustered))
     return lines

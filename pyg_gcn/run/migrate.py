@@ -66,7 +66,7 @@ def files_of_version_1(folder: Path) -> list[str]:
     files = [names.CONFIG, names.MODEL, names.METRICS, names.PREDICTIONS, names.EMBEDDINGS]
     with contextlib.suppress(InputError):
         if load_config(folder / names.CONFIG).pictures:
-            files += names.PICTURES
+            files += [*names.PICTURES, names.CURVES]
     with contextlib.suppress(OSError), (folder / names.TRIALS).open("rb") as trials:
         if trials.readline().startswith(b"trial,validation,state"):
             files.append(names.TRIALS)

@@ -2,14 +2,16 @@
 
 import itertools
 import os
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
 from pyg_gcn.config.load import Overrides
-from pyg_gcn.data.tables.write import check_format, write_table
+from pyg_gcn.data.tables.write import FORMATS, write_table
 from pyg_gcn.errors import InputError
 from pyg_gcn.files import check_output, replacing
 from pyg_gcn.run.explain.explanation import Explanation
+from pyg_gcn.run.graph_files import WRITERS, write_graph
 from pyg_gcn.run.run import Run
 
 
@@ -22,16 +24,27 @@ def write_predictions(
     *,
     force: bool,
     allow_drift: bool,
-) -> int:
-    """Returns the number of rows."""
-    check_format(path)
+) -> str:
+    """Returns what was written, in words."""
+    if path.suffix.lower() not in (*FORMATS, *WRITERS):
+        raise InputError(
+            f"Cannot write {path}: end its name in one of {', '.join([*FORMATS, *WRITERS])}"
+        )
     inputs = [*run.input_paths(overrides), *filter(None, [pairs])]
     check_output(path, inputs, force=force)
-    table = run.predict(overrides=overrides, pairs=pairs, top=top, allow_drift=allow_drift)
+    if path.suffix.lower() in WRITERS:
+        graph = run.to_networkx(overrides=overrides, pairs=pairs, top=top, allow_drift=allow_drift)
+        write, size = (
+            partial(write_graph, graph),
+            f"{len(graph):,} nodes and {graph.size():,} edges",
+        )
+    else:
+        table = run.predict(overrides=overrides, pairs=pairs, top=top, allow_drift=allow_drift)
+        write, size = partial(write_table, table), f"{len(table):,} rows"
     with replacing(path) as temporary:
-        write_table(table, temporary)
+        write(temporary)
         check_output(path, inputs, force=force)  # One may have appeared meanwhile.
-    return len(table)
+    return size
 
 
 def write_explanation(

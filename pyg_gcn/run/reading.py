@@ -33,7 +33,7 @@ def recorded_files(folder: Path) -> list[str]:
             if description["format_version"] == 1:
                 return migrate.files_of_version_1(folder)
             # A folder from a stranger can claim no more than a run could have written.
-            possible = names.planned_files(has_pictures=True, has_trials=True)
+            possible = names.planned_files(has_pictures=True, has_epochs=True, has_trials=True)
             return [name for name in possible if name in description["files"]]
     except InputError:
         return []

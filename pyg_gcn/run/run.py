@@ -5,6 +5,7 @@ import os
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 
+import networkx as nx
 import pandas as pd
 import torch
 from torch_geometric.data import Data
@@ -14,7 +15,7 @@ from pyg_gcn.data.read.inputs import Inputs, input_paths
 from pyg_gcn.data.read.pairs import PairsLike
 from pyg_gcn.data.split.saved import was_learned_from
 from pyg_gcn.errors import InputError, reading
-from pyg_gcn.run import names
+from pyg_gcn.run import export, names
 from pyg_gcn.run.explain.explanation import Explanation
 from pyg_gcn.run.explain.registry import EXPLAINERS
 from pyg_gcn.run.folder import RunFolder
@@ -69,6 +70,12 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
+
+    @property
+    def report(self) -> Path | None:
+        """The page, if the run has one."""
+        path = self.path / names.REPORT
+        return path if names.REPORT in self._server.run.model.files and path.is_file() else None
 
     def predict(
         self,
@@ -141,6 +148,27 @@ class Run:
         served = self._serve(data, overrides, allow_drift=allow_drift)
         return EXPLAINERS[self._task.explainer](served, node)
 
+    def to_networkx(
+        self,
+        data: object = None,
+        overrides: Overrides = (),
+        *,
+        pairs: PairsLike | None = None,
+        top: int | None = None,
+        allow_drift: bool = False,
+    ) -> nx.Graph:
+        """The graph with its own attributes, the predictions, and positions as ``x`` and ``y``.
+
+        A link model adds an edge for each row of :meth:`predict`.
+        """
+        export.check_shape(self._task.shape)
+        served = self._read(
+            data, overrides, needs_labels=False, allow_drift=allow_drift, keeps_edge_columns=True
+        )
+        export.check_size(served.dataset)
+        table = self._task.predict(self._task.informed(served), Request(None, pairs, top))
+        return export.as_networkx(served.dataset, table, self._task.shape)
+
     def module(self) -> RunModule:
         """The model as a torch module, on the CPU and in evaluation mode."""
         server = self._server
@@ -164,7 +192,13 @@ class Run:
         return self._task.informed(served)
 
     def _read(
-        self, data: object, overrides: Overrides, *, needs_labels: bool, allow_drift: bool
+        self,
+        data: object,
+        overrides: Overrides,
+        *,
+        needs_labels: bool,
+        allow_drift: bool,
+        keeps_edge_columns: bool = False,
     ) -> Served:
         if isinstance(data, Data) and data.get("encoded_for") == str(self.path):
             raise InputError(
@@ -172,5 +206,9 @@ class Run:
                 "original graph, or give this one to run.module()"
             )
         return self._server.serve(
-            data, overrides, needs_labels=needs_labels, allow_drift=allow_drift
+            data,
+            overrides,
+            needs_labels=needs_labels,
+            allow_drift=allow_drift,
+            keeps_edge_columns=keeps_edge_columns,
         )

@@ -45,10 +45,13 @@ def save(
     model = _saved_model(job, config, dataset, first.first_run, list(folder.planned))
     scores = gather.gathered_scores(results)
     evidence = [result.evidence for result in results if result.evidence is not None]
-    outcome = verdict(job.model_name, first.headline, scores, evidence)
+    outcome = verdict(
+        job.model_name, first.headline, scores, evidence, has_split=job.task.has_epochs
+    )
     metrics = {"data": _counts(dataset, first.first_run), "headline": first.headline.name}
-    metrics |= outcome.as_json() | scores
     table = gather.predictions(first.first_run.table, results)
+    details = job.task.details(config, dataset, first.first_run.model, table)
+    metrics |= outcome.as_json() | details | scores
     heading = "" if job.factory is None else _NEEDS_FACTORY
     with folder.replacing_run() as staged:
         (staged / names.CONFIG).write_text(heading + to_yaml(config), "utf-8")
@@ -61,7 +64,15 @@ def save(
             trials_table(job.checkpoints.load_trials(0)).to_csv(staged / names.TRIALS)
 
     model_lines = text.model_lines(first.first_run.model)
-    log.info("\n".join([*model_lines, *text.score_lines(metrics)]))
+    log.info(
+        "\n".join(
+            [
+                *model_lines,
+                *text.score_lines(metrics, has_split=job.task.has_epochs),
+                *text.group_lines(metrics, config),
+            ]
+        )
+    )
     if sentences := " ".join([outcome.sentence, *outcome.cautions]).strip():
         is_warning = not outcome.is_good and (config.baselines or outcome.sentence)
         log.log(logging.WARNING if is_warning else logging.INFO, sentences)
@@ -74,6 +85,7 @@ def save(
             dataset=dataset,
             table=table,
             embeddings=first.first_run.embeddings,
+            ranked=first.first_run.ranked,
             metrics=metrics,
             progress=[result.progress for result in results],
             criterion=first.criterion,

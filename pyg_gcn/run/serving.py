@@ -87,7 +87,13 @@ class Server:
     factory: ModelFactory | None
 
     def serve(
-        self, data: object, overrides: Overrides, *, needs_labels: bool, allow_drift: bool
+        self,
+        data: object,
+        overrides: Overrides,
+        *,
+        needs_labels: bool,
+        allow_drift: bool,
+        keeps_edge_columns: bool = False,
     ) -> Served:
         changes, inputs = as_changes(overrides), as_inputs(data)
         config, given = serving_config(self.run, changes, inputs), changes.get("data", {})
@@ -103,7 +109,13 @@ class Server:
             )
         saved = self.run.model
         model = build_model(saved, self.factory, pick_device(config.train.device))
-        dataset, notes = read(config, inputs, task_for(config).shape, saved.columns.readings)
+        dataset, notes = read(
+            config,
+            inputs,
+            task_for(config).shape,
+            saved.columns.readings,
+            keeps_edge_columns=keeps_edge_columns,
+        )
         if "target" not in given:
             dataset = self._with_usable_labels(dataset, config, are_needed=needs_labels)
         if dataset.types and saved.config.data.node_type is None:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from pyg_gcn.config.schema import Config, Recipe
 from pyg_gcn.errors import InputError
@@ -12,7 +11,7 @@ from pyg_gcn.training.fit.checkpoint import Checkpoint, Checkpoints
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
 from pyg_gcn.training.fit.distributed import Group
 from pyg_gcn.training.fit.encoded import Encoded
-from pyg_gcn.training.fit.model import Model
+from pyg_gcn.training.fit.fitted import Fitted
 from pyg_gcn.training.fit.trainer import Epoch, Progress, Trainer
 from pyg_gcn.training.tasks.task import Task
 
@@ -20,11 +19,6 @@ log = logging.getLogger(__name__)
 
 _SEEDS_PER_JOB = 1_000_000
 _SEEDS_PER_MEMBER = 2**52  # Past every job's seeds.
-
-
-class Fitted(NamedTuple):
-    model: Model
-    trainer: Trainer  # The first member's.
 
 
 @dataclass(frozen=True)
@@ -44,6 +38,9 @@ class Job:
     def model_name(self) -> str:
         return "GCN" if self.factory is None else "model"
 
+    def _seed(self, index: int) -> int:
+        return self.config.seed * _SEEDS_PER_JOB + index  # Jobs with other seeds share no run.
+
     def trainer(self, index: int, encoded: Encoded, recipe: Recipe, member: int = 0) -> Trainer:
         config = self.config.with_recipe(recipe)
         if self.group.size > 1 and encoded.head.batch_size(config.train) is None:
@@ -53,18 +50,20 @@ class Job:
             )
         if self.factory is None:  # The estimate knows only our own layers.
             self.group.ask_leader(lambda: memory.check_fits(encoded, config))
-        seed = config.seed * _SEEDS_PER_JOB + index  # Jobs with other seeds share no run.
-        seed += member * _SEEDS_PER_MEMBER
+        seed = self._seed(index) + member * _SEEDS_PER_MEMBER
         return Trainer(encoded, config, seed, factory=self.factory, group=self.group)
 
     def fit(self, index: int, encoded: Encoded, recipe: Recipe) -> Fitted:
         """Trains each member in full."""
-        model, trainer = self._fit_member(index, encoded, recipe, 0)
+        if solved := self.task.solve(encoded, self.config, self._seed(index)):
+            return solved
+        first = self._fit_member(index, encoded, recipe, 0)
+        model = first.model
         for member in range(1, len(recipe.members)):
             other = self._fit_member(index, encoded, recipe, member).model
             members = [*model.members, *other.members]
             model = replace(model, members=members, known=model.known or other.known)
-        return Fitted(model, trainer)
+        return first._replace(model=model)
 
     def _report(self, index: int, progress: Progress, epoch: int) -> None:
         if self.on_epoch is not None and self.group.is_leader:
@@ -98,4 +97,6 @@ class Job:
             if member == 0:
                 self._report(index, trainer.progress, trainer.progress.num_epochs)
 
-        return Fitted(trainer.fit(title, after_epoch if self.group.is_leader else None), trainer)
+        model = trainer.fit(title, after_epoch if self.group.is_leader else None)
+        training = trainer.config, trainer.seed, trainer.progress, trainer.criterion
+        return Fitted(model, encoded, trainer.graph, *training)

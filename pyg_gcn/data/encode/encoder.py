@@ -68,6 +68,11 @@ class Encoder(ABC):
     @abstractmethod
     def width(self) -> int: ...
 
+    @property
+    def num_plain(self) -> int:
+        """How many of its first outputs mean something to a reader on their own."""
+        return self.width
+
     @abstractmethod
     def names(self, dataset: Dataset) -> Sequence[str]:
         """A name for each output. Those that spell one thing together share it."""

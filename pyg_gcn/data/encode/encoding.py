@@ -45,6 +45,12 @@ def has_node_features(dataset: Dataset, options: DataConfig) -> bool:
     return bool(_given_entries(dataset, options.features) or any(by_type))
 
 
+def with_identity(dataset: Dataset, names: list[str] | None) -> list[str]:
+    """A value for ``data.features`` that adds identity to these, or to the source's own."""
+    own = names or [entry.name for entry in dataset.offered_features]
+    return list(dict.fromkeys([*own, "identity"]))
+
+
 def has_edge_features(dataset: Dataset) -> bool:
     return any(table.columns.features for table in dataset.edge_tables)
 

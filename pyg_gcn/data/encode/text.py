@@ -77,6 +77,10 @@ class TextEncoder(ColumnEncoder):
     def width(self) -> int:
         return len(self.words) + len(self.pieces)
 
+    @property
+    def num_plain(self) -> int:
+        return len(self.words)
+
     def names(self, dataset: Dataset) -> list[str]:
         terms = [*self.words, *(f"the letters {piece!r}" for piece in self.pieces)]
         return [f"{self.column} has {term}" for term in terms]

@@ -59,4 +59,6 @@ def split_off_columns(edges: Edges, source: Source, origin: str) -> tuple[Edges,
     ]
     marks = [table.find_first(names) for names in (source.order_by, source.answers, source.parts)]
     kept = list(dict.fromkeys([*features, *filter(None, marks)]))
+    if source.keeps_edge_columns:
+        kept += [name for name in table.names if name not in (*kept, *table.references)]
     return edges, EdgeColumns(table.only(kept), list(dict.fromkeys(features)), *marks)

@@ -87,7 +87,8 @@ def from_edge_table(table: Table, source: Source, prefix: pd.Series | None = Non
     column = _weight_column(table, source, ends)
     used = {*ends, column and column.name, *source.edge_columns_in(table)}
     note_unused_edge_columns([name for name in table.names if name not in used], notes)
-    edges, reading = Edges(pairs, columns=table if source.edge_column_names else None), Reading()
+    columns = replace(table, references=ends) if source.wants_edge_columns else None
+    edges, reading = Edges(pairs, columns=columns), Reading()
     if column is not None:
         notes.append(f"edge weights come from {column.name!r}")
         edges = replace(edges, weight=_weights(column))

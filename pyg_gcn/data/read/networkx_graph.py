@@ -75,7 +75,7 @@ def from_graph(graph: nx.Graph, source: Source, origin: str) -> Dataset:
     listed, options = EdgeList.of(graph), source.options
     weight = listed.weights(weight_names(options), origin)
     edges = Edges(listed.pairs.astype(np.int32), weight, directed=graph.is_directed())
-    if source.edge_column_names:
+    if source.wants_edge_columns:
         edges = replace(edges, columns=Table.from_records(listed.attributes, origin, options))
     if not edges.directed:
         edges = edges.take(edges.pairs[0] <= edges.pairs[1])

@@ -133,7 +133,7 @@ def without_labels(data: Data, source: Source, name: str) -> Dataset:
     if has_unit_weights or not options.weight:
         weight = None
     dataset = arrays.from_pairs(name, keys, pairs, weight)
-    columns = _edge_columns(data, pairs.shape[1], name) if source.edge_column_names else None
+    columns = _edge_columns(data, pairs.shape[1], name) if source.wants_edge_columns else None
     edges = replace(dataset.edges, columns=columns)
     dataset = replace(dataset, edges=edges, has_unit_weights=has_unit_weights)
     x = None if data.x is None else _as_matrix(data.x)

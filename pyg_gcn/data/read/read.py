@@ -21,7 +21,12 @@ COMMUNITY = "community"  # The column of derived labels.
 
 
 def read(
-    config: Config, inputs: Inputs, shape: Shape, known: Readings | None = None
+    config: Config,
+    inputs: Inputs,
+    shape: Shape,
+    known: Readings | None = None,
+    *,
+    keeps_edge_columns: bool = False,
 ) -> tuple[Dataset, list[str]]:
     """The dataset, and notes on what was guessed, merged or left out.
 
@@ -30,7 +35,7 @@ def read(
     options = config.data
     notes: list[str] = []
     read_tables = typed.read_tables if typed.is_typed(options, inputs) else _read_one_source
-    blank = Source.of(config, shape, known)
+    blank = replace(Source.of(config, shape, known), keeps_edge_columns=keeps_edge_columns)
     dataset = read_tables(_without_edge_keys(config, blank), inputs, blank, notes)
     dataset = _with_edge_readings(dataset, options, known or Readings())
     if known is None:
@@ -38,7 +43,8 @@ def read(
     if shape == Shape.EDGES:
         dataset = with_link_rows(dataset, config, notes, is_served=known is not None)
     dataset = _merged(dataset, notes)
-    if not (dataset.types or options.edge_features or config.split.by or shape == Shape.EDGES):
+    needs_rows = dataset.types or options.edge_features or config.split.by or keeps_edge_columns
+    if not (needs_rows or shape == Shape.EDGES):
         dataset = replace(dataset, edge_tables=())
     if shape == Shape.EDGES:
         # Edges will be held out, and features made from them are then made again. A model must

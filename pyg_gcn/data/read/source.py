@@ -58,6 +58,7 @@ class Source:
     order_by: Sequence[str] = ()  # `split.by`, which the edges may have.
     answers: Sequence[str] = ()  # For links, `data.target`, which the edges may have too.
     parts: Sequence[str] = ()  # For links, `split.column`.
+    keeps_edge_columns: bool = False  # All of them, to write them out again.
     table_name: str = ""  # Its key in `data.relations`.
 
     @classmethod
@@ -75,8 +76,12 @@ class Source:
 
     @property
     def edge_column_names(self) -> list[str]:
-        """If there are any, a reader gives its edges all their columns."""
         return [*_edge_column_names(self.options), *self._optional_names]
+
+    @property
+    def wants_edge_columns(self) -> bool:
+        """If so, a reader gives its edges all their columns."""
+        return self.keeps_edge_columns or bool(self.edge_column_names)
 
     def edge_columns_in(self, table: Table) -> list[str]:
         return [found for name in self.edge_column_names for found in table.find_all(name)]

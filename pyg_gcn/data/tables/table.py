@@ -25,6 +25,7 @@ class Table:
     spelling: Spelling = Spelling()  # noqa: RUF009
     has_header: bool = True
     key: str | None = None  # The column of ids.
+    references: Sequence[str] = ()  # The columns that hold the ids of another table's rows.
     own_index: pd.Index | None = None  # A DataFrame's unnamed index of integers, which may be ids.
     readings: Mapping[str, Reading] = field(default_factory=dict)  # What is known, by column.
     whole: Table | None = None  # The table of which it is a part, and whose types it keeps.

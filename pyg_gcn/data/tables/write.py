@@ -9,21 +9,15 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from pyg_gcn.data.tables.cells import TEXT, as_text
-from pyg_gcn.errors import InputError
 
+FORMATS = (".csv", ".tsv", ".parquet")
 _FORMULA = r"(?:[\t\r]|\s*[=+\-@])"
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _ROWS_PER_CHUNK = 1 << 16
 
 
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
-        raise InputError(f"Cannot write {path}: end its name in .csv, .tsv or .parquet")
-
-
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Parquet is exact. In CSV, text that a spreadsheet would run gets a leading apostrophe."""
-    check_format(path)
     is_parquet = path.suffix.lower() == ".parquet"
     frame = _typed(table, for_spreadsheets=not is_parquet)
     chunks = (

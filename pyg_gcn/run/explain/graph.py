@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from pyg_gcn.data import molecules
-from pyg_gcn.data.arrays import Floats, dense
+from pyg_gcn.data.arrays import dense
 from pyg_gcn.data.read.pairs import find_graph
 from pyg_gcn.errors import InputError
 from pyg_gcn.run.explain.explanation import (
@@ -35,14 +35,14 @@ class GraphExplanation(Explanation):
     graph: Hashable
     nodes: pd.DataFrame  # node, importance, and for atoms element. Ranked, and numbered from 0.
     neighbours: sp.csr_array
-    positions: Floats | None  # For a molecule, as in its structural formula.
+    smiles: str | None
 
     @property
     def _names(self) -> pd.Series:
         return self.nodes.get("element", "") + self.nodes["node"].astype(str)
 
     def __str__(self) -> str:
-        is_molecule = self.positions is not None
+        is_molecule = self.smiles is not None
         lines = [self._first_line(f"{'Molecule' if is_molecule else 'Graph'} {self.graph}")]
         lines.append(f"\n{'Atoms' if is_molecule else 'Nodes'} (+ supports the prediction):")
         for name, value in zip(self._names[:SHOWN], self.nodes["importance"], strict=False):
@@ -53,7 +53,7 @@ class GraphExplanation(Explanation):
         from pyg_gcn.report.explanation import draw_parts  # matplotlib takes a while to load.
 
         nodes = self.nodes.assign(name=self._names).sort_values("node")
-        shape = self.neighbours, self.positions
+        shape = self.neighbours, self.smiles
         return draw_parts(self.graph, self.answer, nodes, *shape, self.features)
 
 
@@ -82,15 +82,15 @@ def explain_graph(served: Served, name: Hashable) -> GraphExplanation:
     importance = (x * gradient).cpu().numpy()
 
     table = pd.DataFrame({"node": nodes - nodes[0], "importance": importance.sum(axis=1)})
-    positions = None
+    smiles = None
     if dataset.smiles is not None:
-        text = dataset.entities.columns.column(dataset.smiles).text.iloc[position]
-        table["element"], positions = molecules.drawing(text)
+        smiles = dataset.entities.columns.column(dataset.smiles).text.iloc[position]
+        table["element"] = molecules.elements(smiles)
     return GraphExplanation(
         *answer_of(model.objective, out),
         feature_table(graph.features.named(nodes, importance.sum(axis=0))),
         dataset.entities.index[position],
         ranked(table),
         dataset.neighbours[nodes][:, nodes],
-        positions,
+        smiles,
     )

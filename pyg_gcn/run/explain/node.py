@@ -31,6 +31,8 @@ from pyg_gcn.training.tasks.task import Served
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_ARROW = "→"
+
 
 @dataclass(frozen=True, eq=False)
 class NodeExplanation(Explanation):
@@ -68,7 +70,13 @@ class NodeExplanation(Explanation):
     def draw(self) -> Figure:
         from pyg_gcn.report.explanation import draw_edges  # matplotlib takes a while to load.
 
-        return draw_edges(self.name, self.answer, self.named_edges, self.features)
+        return draw_edges(
+            self.name,
+            self.answer,
+            self.named_edges,
+            self.features,
+            has_arrows=self.link == _ARROW,
+        )
 
 
 class _Neighbourhood:
@@ -165,7 +173,7 @@ def explain_node(served: Served, node: Hashable) -> NodeExplanation:
         feature_table(features),
         dataset.entities.index[position],
         ranked(edges),
-        "→" if members[0].is_directed else "–",
+        _ARROW if members[0].is_directed else "–",
         max(len(member.blocks) for member in members),
         next(iter(dataset.types), None),
     )

@@ -16,9 +16,11 @@ from pyg_gcn.training.fit.graph import EncodedGraph
 class LightBackbone(Backbone):
     """The mean over hops 0 to ``layers``."""
 
-    def __init__(self, options: ModelConfig, features: int, outputs: int) -> None:
+    def __init__(
+        self, options: ModelConfig, features: int, outputs: int, *, has_loops: bool
+    ) -> None:
         super().__init__()
-        self.rule = ops.Normalization(options.normalization, loops="none")
+        self.rule = ops.Normalization(options.normalization, "missing" if has_loops else "none")
         self.num_blocks, self.input_dropout = options.layers, options.input_dropout
         self.merges_directions = options.relations != "one_way"
         self.weight = torch.nn.Parameter(0.1 * torch.randn(outputs, features))

@@ -65,6 +65,7 @@ class Head(torch.nn.Module, ABC):
     batcher: ClassVar[type[Batcher]]
     example_shape: ClassVar[tuple[int, ...]] = ()  # An example is one position, by default.
     nodes_per_example: ClassVar[int] = 1
+    keeps_own_share: ClassVar[bool] = False  # Whether a light backbone's hops have self loops.
     sees_one_graph: ClassVar[bool] = True  # Otherwise each batch holds other graphs.
 
     def __init__(self, options: ModelConfig, width: int) -> None:
@@ -126,7 +127,9 @@ class Network(torch.nn.Module):
                 factory, features, outputs or options.hidden, sees_one_graph=head.sees_one_graph
             )
         elif options.light:
-            self.backbone = LightBackbone(options, features, outputs or options.hidden)
+            self.backbone = LightBackbone(
+                options, features, outputs or options.hidden, has_loops=head.keeps_own_share
+            )
         elif channels := channels_of(encoders):
             self.backbone = RelationalBackbone(options, features, outputs, len(channels))
         else:

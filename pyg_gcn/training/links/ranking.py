@@ -16,10 +16,18 @@ RECALL, NDCG, MRR = f"recall@{TOP}", f"ndcg@{TOP}", "mrr"
 _MIN_SOURCES = 100
 
 
+class Lists(NamedTuple):
+    """A row for each source."""
+
+    targets: Ints  # Its best candidates, from the likeliest, and -1 where they run out.
+    is_hit: Bools  # Whether each is a held-out link.
+
+
 class Ranked(NamedTuple):
     scores: Scores
     sources: Ints
     of_each: dict[str, Floats]  # By the score's name, a value for each source.
+    lists: Lists | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,20 +64,23 @@ class Ranking:
         if not len(sources):
             return Ranked({}, sources, {})
         chunks = self.graph.chunks(len(sources))
-        each = np.concatenate([self._of_each(scorer, sources[chunk]) for chunk in chunks], axis=1)
-        by_name = dict(zip((RECALL, NDCG, MRR), each, strict=True))
+        found = [self._of_each(scorer, sources[chunk]) for chunk in chunks]
+        each, *lists = map(np.concatenate, zip(*found, strict=True))
+        by_name = dict(zip((RECALL, NDCG, MRR), each.T, strict=True))
         means: Scores = {name: float(values.mean()) for name, values in by_name.items()}
         means["ranked"] = {"sources": len(sources), "of": len(self.sources)}
-        return Ranked(means, sources, by_name)
+        return Ranked(means, sources, by_name, Lists(*lists))
 
     def scores(self, scorer: Scorer, sources: Ints) -> Scores:
         return self.ranked(scorer, sources).scores
 
-    def _of_each(self, scorer: Scorer, sources: Ints) -> Floats:
+    def _of_each(self, scorer: Scorer, sources: Ints) -> tuple[Floats, Ints, Bools]:
+        """Each source's scores, then its row of each of ``Lists``."""
         scores, wanted = scorer.of_unseen(sources), self.wanted[sources]
         scores[self.skipped[sources].nonzero()] = -torch.inf
         scores[:, self.absent] = -torch.inf
-        top = scores.topk(min(TOP, scores.size(1))).indices.numpy()
+        highest, top = (part.numpy() for part in scores.topk(min(TOP, scores.size(1))))
+        listed = np.where(highest > -np.inf, self.graph.space.targets[top], -1)
         rows, counts = np.arange(len(sources)).repeat(top.shape[1]), np.diff(wanted.indptr)
         hits = np.asarray(wanted[rows, top.ravel()]).reshape(top.shape)
         gains = 1 / np.log2(np.arange(2, TOP + 2))
@@ -81,4 +92,5 @@ class Ranking:
         above, level = (
             np.count_nonzero(is_so, axis=1) for is_so in (values > best, values == best)
         )
-        return np.stack([hits.sum(axis=1) / counts, ndcg, 1 / (above + (level + 1) / 2)])
+        each = np.column_stack([hits.sum(axis=1) / counts, ndcg, 1 / (above + (level + 1) / 2)])
+        return each, listed, hits > 0

@@ -74,11 +74,13 @@ def baseline_answers(
     task: Task, guess: Floats | Scorer, model: Model, split: Split, visible: Dataset
 ) -> Answers:
     """On the test rows. A baseline's estimates are not calibrated, so it takes no threshold."""
-    objective, ranked = model.objective, None
+    objective = model.objective
     if isinstance(guess, Scorer):
         rank = task.ranker(split, Part.TEST, View(visible), model)
         ranked = rank(guess) if rank else None
         guess = guess.of_pairs(split.examples[split.test]).numpy()[:, None]
+    else:
+        ranked = task.on_graph(visible, guess)
     return Answers.of(objective, split, split.test, np.asarray(guess), ranked)
 
 
@@ -92,6 +94,8 @@ def model_answers(
         rows, ranked = split.rows_by_part[name], None
         if len(rows) and (rank := task.ranker(split, Part[name.upper()], view, model)):
             ranked = rank(scorer_of(model, graph.moved_to(view.dataset)))
+        elif len(rows):
+            ranked = task.on_graph(view.dataset, estimates[rows])
         found[name] = Answers.of(model.objective, split, rows, estimates[rows], ranked)
     return found
 

@@ -12,9 +12,11 @@ from pyg_gcn.config.schema import Config
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.split.split import Split
 from pyg_gcn.data.tables.cells import TEXT
+from pyg_gcn.training.fit.fitted import Fitted
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.trainer import Progress
-from pyg_gcn.training.job import Fitted, Job
+from pyg_gcn.training.job import Job
+from pyg_gcn.training.links.ranking import Ranked
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.score.bootstrap import resampled
 from pyg_gcn.training.score.held_out import Answers, baseline_answers, infer_split, model_answers
@@ -32,6 +34,7 @@ class FirstRun:
     split: Split
     table: pd.DataFrame
     embeddings: pd.DataFrame
+    ranked: Ranked | None  # Of the test rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +65,12 @@ def score(
 ) -> Result:
     """Calibrates on the validation rows, then scores the model and the baselines."""
     index = len(earlier)
-    (model, trainer), config, task = fitted, job.config, job.task
-    model = task.completed(model, trainer)
-    encoded, baselines = trainer.encoded, {}
-    graph = replace(trainer.graph, known=model.known).moved_to(visible)
+    config, task = job.config, job.task
+    model, encoded, baselines = task.completed(fitted), fitted.encoded, {}
+    graph = replace(fitted.graph, known=model.known).moved_to(visible)
     if config.baselines and len(split.test):
         question = Question(graph, split.examples[split.train], split.examples[split.test])
-        guesses = task.baselines(encoded, trainer.config, trainer.seed, question)
+        guesses = task.baselines(encoded, fitted.config, fitted.seed, question)
         for name, guess in guesses.items():
             baselines[name] = baseline_answers(task, guess, model, split, visible)
 
@@ -78,18 +80,17 @@ def score(
     model, estimates = replace(model, objective=objective), objective.estimates(outputs)
     own = model_answers(task, model, graph, split, estimates)
     scores: Scores = {
-        "seed": trainer.seed,
-        "epoch": trainer.progress.best_epoch,
+        "seed": fitted.seed,
+        "epoch": fitted.progress.best_epoch,
         **{part: answers.scores() for part, answers in own.items()},
         "baselines": {name: answers.scores() for name, answers in baselines.items()},
     }
-    headline = earlier[0].headline if earlier else objective.headline(trainer.criterion)
+    headline = earlier[0].headline if earlier else objective.headline(fitted.criterion)
     evidence = _evidence(job, index, {OWN: own["test"], **baselines}, scores, headline.name, split)
     if (config.runs > 1 or config.split.folds) and headline.name in scores["test"]:
         value = scores["test"][headline.name]
-        log.info(
-            "run %d: test %s %.4f, at epoch %d", index + 1, headline.name, value, scores["epoch"]
-        )
+        when = f", at epoch {scores['epoch']}" if scores["epoch"] else ""
+        log.info("run %d: test %s %.4f%s", index + 1, headline.name, value, when)
 
     first_run = tested = None
     is_first_fold = index < (config.split.folds or 0)
@@ -99,8 +100,8 @@ def score(
             tested = table.reset_index(drop=True).iloc[split.test].assign(fold=index)
         if index == 0:
             embeddings = embedding_table(vectors, visible)
-            first_run = FirstRun(model, split, table, embeddings)
-    training = trainer.config, trainer.progress, trainer.criterion
+            first_run = FirstRun(model, split, table, embeddings, own["test"].ranked)
+    training = fitted.config, fitted.progress, fitted.criterion
     return Result(*training, headline, scores, evidence, first_run, tested)
 
 
@@ -150,4 +151,5 @@ def history(results: Sequence[Result]) -> pd.DataFrame:
         for run, result in enumerate(results, 1)
         for epoch in range(1, result.progress.num_epochs + 1)
     ]
-    return pd.DataFrame(rows).astype({"val_loss": float, "val_score": float})
+    columns = ["run", "epoch", "train_loss", "val_loss", "val_score"]
+    return pd.DataFrame(rows, columns=columns).astype({"val_loss": float, "val_score": float})

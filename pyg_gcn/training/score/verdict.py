@@ -70,7 +70,14 @@ def _disagreement(name: str, scores: Scores, run: Evidence) -> list[str]:
     ]
 
 
-def verdict(model_name: str, metric: Metric, scores: Scores, runs: Sequence[Evidence]) -> Verdict:
+def verdict(
+    model_name: str,
+    metric: Metric,
+    scores: Scores,
+    runs: Sequence[Evidence],
+    *,
+    has_split: bool = True,
+) -> Verdict:
     """``scores`` has the means over the runs, and ``runs`` those that have a test score."""
     name = metric.name
     if name not in scores["test"] or not runs:
@@ -90,8 +97,9 @@ def verdict(model_name: str, metric: Metric, scores: Scores, runs: Sequence[Evid
     if not shortage and low * high > 0:
         is_ahead = metric.sign * low > 0
         outcome, verb = ("better", "beats") if is_ahead else ("worse", "loses to")
+    title = f"test {name}" if has_split else name
     sentence = (
-        f"The {model_name} (test {name} {scores['test'][name]:.4f}) {verb} the best baseline, "
+        f"The {model_name} ({title} {scores['test'][name]:.4f}) {verb} the best baseline, "
         f"{best} ({rivals[best]:.4f}). The gap is {gap:+.4f}, with a 95% range of {low:+.4f} to "
         f"{high:+.4f}."
     )

@@ -2,7 +2,12 @@
 
 from pyg_gcn.config.schema import Config, Recipe
 from pyg_gcn.data.dataset import Dataset
-from pyg_gcn.data.encode.encoding import has_edge_features, has_node_features, uses_identity
+from pyg_gcn.data.encode.encoding import (
+    has_edge_features,
+    has_node_features,
+    uses_identity,
+    with_identity,
+)
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.search.candidate import Candidate
 from pyg_gcn.training.tasks.task import Task
@@ -57,8 +62,7 @@ def _features(candidate: Candidate, config: Config, dataset: Dataset) -> list[st
     given = config.data.features
     if not candidate.adds_identity:
         return candidate.features or given
-    own = given or [entry.name for entry in dataset.offered_features]
-    return list(dict.fromkeys([*own, "identity"]))
+    return with_identity(dataset, given)
 
 
 def candidates(task: Task, config: Config, encoded: Encoded) -> dict[str, Recipe]:

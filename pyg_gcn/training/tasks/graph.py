@@ -23,7 +23,7 @@ from pyg_gcn.training.score import graph_baselines
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
-from pyg_gcn.training.tasks.task import LINK_KEYS, Request, Served
+from pyg_gcn.training.tasks.task import CLUSTER_KEYS, LINK_KEYS, Request, Served
 
 _TRAIN = {"epochs": 50, "batch_size": 64, "schedule": "one_cycle", "patience": None}
 _TRAIN |= {"lr": 0.01, "weight_decay": 0}
@@ -55,8 +55,14 @@ class GraphTask(RowTask):
     name = example = "graph"
     shape = Shape.GRAPHS
     head = GraphHead
-    picture = "gallery"
-    unusable_keys = ("data.communities", "train.neighbors", "model.known_labels", *LINK_KEYS)
+    story = "graphs"
+    unusable_keys = (
+        "data.communities",
+        "train.neighbors",
+        "model.known_labels",
+        *LINK_KEYS,
+        *CLUSTER_KEYS,
+    )
     explainer = "parts"
     with_features = _WITH_FEATURES
     without_features = _WITHOUT_FEATURES

@@ -24,13 +24,13 @@ from pyg_gcn.data.split.saved import SavedSplit, was_learned_from
 from pyg_gcn.data.split.split import Part, Split, part_names
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit.encoded import Encoded, Examples
+from pyg_gcn.training.fit.fitted import Fitted
 from pyg_gcn.training.fit.graph import EncodedGraph
 from pyg_gcn.training.fit.heads.pair import PairHead
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Network
 from pyg_gcn.training.fit.objectives.links import Links, Recommendations
 from pyg_gcn.training.fit.objectives.objective import Objective
-from pyg_gcn.training.fit.trainer import Trainer
 from pyg_gcn.training.links import fitting
 from pyg_gcn.training.links.examples import TrainingPairs
 from pyg_gcn.training.links.filters import ItemNeighbours, affordable_order
@@ -42,7 +42,7 @@ from pyg_gcn.training.links.top import likeliest_missing
 from pyg_gcn.training.score.baselines import Question
 from pyg_gcn.training.search.candidate import Candidate, Space
 from pyg_gcn.training.tasks import link_history, link_recipes
-from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
+from pyg_gcn.training.tasks.task import CLUSTER_KEYS, Request, Served, Task
 
 DEFAULT_TOP = 10
 # How many pairs a ranking may score. Past that it takes a sample of the sources.
@@ -68,11 +68,11 @@ class LinkTask(Task):
     example = "pair"
     shape = Shape.EDGES
     head = PairHead
-    picture = "links"
+    story = "links"
     num_members = 1  # The network is already one part of a mix.
     unusable_keys = (
         *("data.graphs", "data.communities", "model.known_labels", "train.threshold"),
-        *("split.per_class", "split.folds", "split.scaffold"),
+        *("split.per_class", "split.folds", "split.scaffold", *CLUSTER_KEYS),
     )
 
     def check(self, config: Config) -> None:
@@ -115,11 +115,11 @@ class LinkTask(Task):
             judges=judges,
         )
 
-    def completed(self, model: Model, trainer: Trainer) -> Model:
-        encoded, is_wanted = trainer.encoded, trainer.config.train.mix
-        if is_wanted is False or (is_wanted is None and trainer.network.backbone.custom_layers):
+    def completed(self, fitted: Fitted) -> Model:
+        model, encoded, is_wanted = fitted.model, fitted.encoded, fitted.config.train.mix
+        if is_wanted is False or (is_wanted is None and model.members[0].backbone.custom_layers):
             return model
-        network = scorer_of(model, trainer.graph)
+        network = scorer_of(model, fitted.graph)
         if not network.graph.space.has_two_sides:
             return replace(model, mix=fitting.mix_with_paths(network, encoded.train, encoded.val))
         fit = (
@@ -174,20 +174,6 @@ class LinkTask(Task):
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
         assert isinstance(split, LinkSplit)
         return link_history.learned_pairs(dataset, split)
-
-    def answers(self, table: pd.DataFrame) -> pd.DataFrame:
-        words, score = np.array(["no link", "link"]), table["score"]
-        return pd.DataFrame(
-            {
-                "name": table["source"].astype(str) + " – " + table["target"].astype(str),
-                "target": words[table["is_edge"]],
-                "prediction": words[(score > 0.5).astype(int)],
-                "confidence": np.maximum(score, 1 - score),
-            }
-        )
-
-    def colouring(self, dataset: Dataset, table: pd.DataFrame) -> Colouring:
-        return Colouring("degree", pd.Series(np.diff(dataset.neighbours.indptr).astype(float)))
 
     def predict(self, served: Served, request: Request) -> pd.DataFrame:
         model, dataset, (nodes, pairs, top) = served.model, served.dataset, request

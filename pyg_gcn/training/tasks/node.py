@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from pyg_gcn.config.schema import Config
 from pyg_gcn.data.arrays import Floats, Ints
 from pyg_gcn.data.dataset import Dataset
@@ -16,10 +18,12 @@ from pyg_gcn.training.fit.heads.node import NodeHead
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.score import baselines, node_baselines
 from pyg_gcn.training.score.baselines import Question
+from pyg_gcn.training.score.metrics import Scores
+from pyg_gcn.training.score.partitions import MODULARITY, modularity
 from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
 from pyg_gcn.training.tasks.shown_labels import shown_labels
-from pyg_gcn.training.tasks.task import LINK_KEYS, Request, Served
+from pyg_gcn.training.tasks.task import CLUSTER_KEYS, LINK_KEYS, Request, Served
 
 _BLOCKS = {"residual": True, "norm": "batch", "head": True}
 _EPOCHS = {"epochs": 300}
@@ -67,8 +71,8 @@ class NodeTask(RowTask):
     name = example = "node"
     shape = Shape.NODES
     head = NodeHead
-    picture = "labels"
-    unusable_keys = ("data.graphs", "split.scaffold", *LINK_KEYS)
+    story = "nodes"
+    unusable_keys = ("data.graphs", "split.scaffold", *LINK_KEYS, *CLUSTER_KEYS)
     explainer = "neighbourhood"
     with_features = _WITH_FEATURES
     without_features = _WITHOUT_FEATURES
@@ -96,6 +100,15 @@ class NodeTask(RowTask):
         labels, parts = self.labels_and_parts(served)
         known = shown_labels(served, labels, parts, hidden)
         return replace(served, model=replace(served.model, known=known))
+
+    def details(
+        self, config: Config, dataset: Dataset, model: Model, table: pd.DataFrame
+    ) -> Scores:
+        if not config.data.communities:
+            return {}
+        columns = {MODULARITY: "prediction", "label_modularity": "target"}
+        groups = {key: pd.factorize(table[name])[0] for key, name in columns.items()}
+        return {key: modularity(dataset.undirected, own) for key, own in groups.items()}
 
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:
         labelled = dataset.labelled_type

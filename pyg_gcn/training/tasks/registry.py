@@ -2,12 +2,15 @@
 
 from pyg_gcn.config.schema import Config
 from pyg_gcn.errors import InputError, suggestion
+from pyg_gcn.training.tasks.cluster import ClusterTask
 from pyg_gcn.training.tasks.graph import GraphTask
 from pyg_gcn.training.tasks.link import LinkTask
 from pyg_gcn.training.tasks.node import NodeTask
 from pyg_gcn.training.tasks.task import Task
 
-TASKS: dict[str, Task] = {task.name: task for task in (NodeTask(), GraphTask(), LinkTask())}
+TASKS: dict[str, Task] = {
+    task.name: task for task in (NodeTask(), GraphTask(), LinkTask(), ClusterTask())
+}
 
 
 def task_for(config: Config) -> Task:

@@ -22,7 +22,7 @@ from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.fit.objectives.registry import OBJECTIVES
 from pyg_gcn.training.score import baselines
 from pyg_gcn.training.score.baselines import Question
-from pyg_gcn.training.tasks.task import Colouring, Request, Served, Task
+from pyg_gcn.training.tasks.task import Request, Served, Task
 
 
 def _table(
@@ -56,10 +56,7 @@ class RowTask(Task):
         """The ``Part`` that each row had."""
 
     def requested_rows(self, dataset: Dataset, request: Request) -> Ints | None:
-        if request.pairs is not None or request.top is not None:
-            raise InputError(
-                f"pairs and top are for link models, and this one predicts for each {self.example}"
-            )
+        request.refuse_link_options(self.example)
         return None
 
     def splits(self, dataset: Dataset, config: Config, notes: list[str]) -> list[Split]:
@@ -96,13 +93,6 @@ class RowTask(Task):
         if unlabelled := len(labels.values) - len(labels.known):
             lines.append(f"{unlabelled:,} {self.example}s have no label, and are not scored")
         return lines
-
-    def answers(self, table: pd.DataFrame) -> pd.DataFrame:
-        table = table[table["target"].notna() & table["prediction"].notna()]
-        return table.filter(["target", "prediction", "confidence"]).assign(name=table.index)
-
-    def colouring(self, dataset: Dataset, table: pd.DataFrame) -> Colouring:
-        return Colouring("label", table["target"], [table["prediction"]])
 
     def _served_labels(self, served: Served) -> Labels:
         objective = served.model.objective

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import ClassVar, NamedTuple
 
 import pandas as pd
@@ -18,16 +19,18 @@ from pyg_gcn.data.split.saved import SavedSplit
 from pyg_gcn.data.split.split import Part, Split
 from pyg_gcn.errors import InputError
 from pyg_gcn.training.fit.encoded import Encoded
+from pyg_gcn.training.fit.fitted import Fitted
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Head
 from pyg_gcn.training.fit.objectives.objective import Objective
-from pyg_gcn.training.fit.trainer import Trainer
 from pyg_gcn.training.links.ranking import Ranked
 from pyg_gcn.training.links.scorer import Scorer
 from pyg_gcn.training.score.baselines import Question
+from pyg_gcn.training.score.metrics import Scores
 from pyg_gcn.training.search.candidate import Candidate, Space
 
 LINK_KEYS = ("data.two_sides", "model.light", "train.mix")
+CLUSTER_KEYS = ("clusters",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +51,11 @@ class Request(NamedTuple):
     pairs: PairsLike | None = None
     top: int | None = None
 
-
-class Colouring(NamedTuple):
-    """What the picture of the embedding is coloured by."""
-
-    meaning: str
-    values: pd.Series  # One for each of the first vectors. The rest are not shown.
-    alike: Sequence[pd.Series] = ()  # Columns of other pictures that share the colours.
+    def refuse_link_options(self, example: str) -> None:
+        if self.pairs is not None or self.top is not None:
+            raise InputError(
+                f"pairs and top are for link models, and this one predicts for each {example}"
+            )
 
 
 class Task(ABC):
@@ -64,9 +65,11 @@ class Task(ABC):
     example: ClassVar[str]
     shape: ClassVar[Shape]
     head: ClassVar[type[Head]]
-    picture: ClassVar[str]  # One of `report.page.GRAPH_PICTURES`.
+    story: ClassVar[str]  # One of `report.stories.registry.STORIES`.
     unusable_keys: ClassVar[Sequence[str]] = ()
     explainer: ClassVar[str | None] = None  # One of `run.explain.registry.EXPLAINERS`.
+
+    has_epochs: ClassVar[bool] = True  # Otherwise `solve` fits it, with no split and no search.
 
     # The default search tries these, and without a search the first serves.
     with_features: ClassVar[Mapping[str, Candidate]]
@@ -77,11 +80,14 @@ class Task(ABC):
 
     def check(self, config: Config) -> None:
         for key in self.unusable_keys:
-            section, name = key.split(".")
-            if getattr(getattr(config, section), name):
+            if attrgetter(key)(config):
                 raise InputError(
                     f"{key} does not apply to task={self.name}. Remove it, or set task"
                 )
+
+    def settled(self, config: Config, dataset: Dataset) -> Config:
+        """With the keys that the task sets for itself."""
+        return config
 
     def recipes(self, dataset: Dataset, *, has_features: bool) -> Mapping[str, Candidate]:
         return self.with_features if has_features else self.without_features
@@ -106,9 +112,17 @@ class Task(ABC):
     ) -> Mapping[str, Floats | Scorer]:
         """Simpler methods' estimates for the question's examples, or what can rank any pairs."""
 
-    def completed(self, model: Model, trainer: Trainer) -> Model:
+    def solve(self, encoded: Encoded, config: Config, seed: int) -> Fitted | None:
+        """The model in closed form, for a task without epochs."""
+        return None
+
+    def completed(self, fitted: Fitted) -> Model:
         """With whatever is fitted after the network."""
-        return model
+        return fitted.model
+
+    def on_graph(self, dataset: Dataset, estimates: Floats) -> Ranked | None:
+        """The scores of the test rows' estimates that take the graph, and no labels."""
+        return None
 
     def ranker(
         self, split: Split, part: Part, view: View, model: Model
@@ -132,12 +146,11 @@ class Task(ABC):
         """Lines for the summary."""
         return []
 
-    @abstractmethod
-    def answers(self, table: pd.DataFrame) -> pd.DataFrame:
-        """For the report: ``name, target, prediction, confidence`` of some rows of the table."""
-
-    @abstractmethod
-    def colouring(self, dataset: Dataset, table: pd.DataFrame) -> Colouring: ...
+    def details(
+        self, config: Config, dataset: Dataset, model: Model, table: pd.DataFrame
+    ) -> Scores:
+        """Further entries of metrics.json, on the saved model and its predictions."""
+        return {}
 
     @abstractmethod
     def predict(self, served: Served, request: Request) -> pd.DataFrame: ...

@@ -51,6 +51,10 @@ class Classes(ProbabilityObjective):
     def output_names(self) -> list[str]:
         return self.classes
 
+    @property
+    def sought(self) -> str | None:
+        return self.classes[self.positive] if self.width == 2 else None
+
     def encode(self, labels: Labels) -> Ints:
         """Positions in ``classes``: -1 for a gap, and past the last for a new class."""
         known = folded(pd.Index(self.classes, dtype=TEXT))

@@ -26,7 +26,7 @@ class Objective(ABC):
     kind: ClassVar[str]  # Its name in a saved model.
     labels_kind: ClassVar[str]
     constant_name: ClassVar[str]  # Of the baseline that gives every example one answer.
-    error_picture: ClassVar[str]  # One of `report.page.ERROR_PICTURES`.
+    error_picture: ClassVar[str]  # One of `report.stories.errors.ERRORS`.
     columns: list[str]
 
     @classmethod
@@ -40,6 +40,11 @@ class Objective(ABC):
     @property
     def width(self) -> int:
         return len(self.output_names)
+
+    @property
+    def sought(self) -> str | None:
+        """Where there are two answers, the one that a user looks for."""
+        return None
 
     @abstractmethod
     def encode(self, labels: Labels) -> Array: ...

@@ -28,6 +28,10 @@ class YesNo(ProbabilityObjective):
         require_each_column(train)
         return cls(train.columns, rates=np.nanmean(train.values, axis=0).tolist())
 
+    @property
+    def sought(self) -> str | None:
+        return self.columns[0] if self.width == 1 else None
+
     def encode(self, labels: Labels) -> Floats:
         return labels.values.astype(np.float32)
 

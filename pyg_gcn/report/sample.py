@@ -1,0 +1,58 @@
+"""The nodes of a large graph that a picture shows."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import zip_longest
+
+import numpy as np
+import scipy.sparse as sp
+
+from pyg_gcn.data.arrays import Ints
+
+SAMPLE_SIZE = 800
+_NEARLY_FITS = 1.5  # Such a graph is shown whole.
+_NEIGHBOURS_FOLLOWED = 5
+_NODES_PER_START = 30
+_HUBS_FIRST = 2
+
+
+def _quotas(sizes: Ints, total: int) -> Ints:
+    """Small groups get more than their share, and each at least one node while there is room."""
+    is_kept = np.zeros(len(sizes), bool)
+    is_kept[np.argsort(-sizes, kind="stable")[:total]] = True
+    shares = np.sqrt(sizes) * is_kept
+    spare = (total - is_kept.sum()) * shares / shares.sum()
+    return np.minimum(sizes, is_kept + spare.astype(np.int64))
+
+
+def _starts(degree: Ints, groups: Ints, quotas: Ints) -> Iterator[int]:
+    """The groups take turns. Each offers its hubs, then nodes by a lottery that favours degree."""
+    luck, queues = np.random.default_rng(0).random(len(groups)), []
+    by_group = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
+    for members, quota in zip(by_group, quotas, strict=True):
+        hubs = members[np.argsort(-degree[members], kind="stable")[:_HUBS_FIRST]]
+        lucky = members[np.argsort(-np.log1p(degree[members]) * luck[members])[:quota]]
+        queues.append([*hubs, *lucky])
+    return (node for turn in zip_longest(*queues) for node in turn if node is not None)
+
+
+def sample_nodes(
+    neighbours: sp.csr_array, degree: Ints, groups: Ints, size: int = SAMPLE_SIZE
+) -> Ints:
+    """Grows patches from nodes of every group, so that the sample keeps its edges."""
+    if len(groups) <= _NEARLY_FITS * size:
+        return np.arange(len(groups))
+    groups = np.unique(groups, return_inverse=True)[1]
+    room, random, chosen = _quotas(np.bincount(groups), size), np.random.default_rng(0), set[int]()
+    for start in _starts(degree, groups, room.copy()):
+        waiting, limit = deque([start]), len(chosen) + _NODES_PER_START
+        while waiting and len(chosen) < limit:
+            node = waiting.popleft()
+            if node in chosen or not room[groups[node]]:
+                continue
+            chosen.add(node)
+            room[groups[node]] -= 1
+            around = neighbours.indices[neighbours.indptr[node] : neighbours.indptr[node + 1]]
+            around = around[room[groups[around]] > 0]
+            waiting.extend(random.choice(around, min(len(around), _NEIGHBOURS_FOLLOWED), False))
+    return np.array(sorted(chosen))

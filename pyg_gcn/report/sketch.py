@@ -1,0 +1,116 @@
+"""A network as it is to be drawn, in a picture or in the page."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.display_names import display_names
+from pyg_gcn.data.edges import Edges
+from pyg_gcn.data.link_space import Side
+from pyg_gcn.report.layout import layout
+from pyg_gcn.report.sample import sample_nodes
+
+MAX_EDGES = 5000
+_MAX_MIRRORED_EDGES = 1_000_000
+SHAPES = ("circle", "square", "triangle", "diamond", "inverted_triangle", "plus", "star", "hex")
+
+
+def node_kinds(dataset: Dataset) -> pd.Categorical | None:
+    """Each node's type, or its side."""
+    if dataset.sides is None:
+        return dataset.nodes.types
+    names = list(dataset.end_columns_read or ("source", "target"))
+    return pd.Categorical.from_codes((dataset.sides == Side.TARGET).astype(int), names)
+
+
+def _to_walk_on(dataset: Dataset) -> sp.csr_array:
+    if len(dataset.edges) <= _MAX_MIRRORED_EDGES:
+        return dataset.neighbours
+    # The sorted edges are already one half of the matrix, which is enough to sample from.
+    count, (source, target) = dataset.num_nodes, dataset.edges.pairs
+    starts = np.searchsorted(source, np.arange(count + 1, dtype=np.int32)).astype(np.int32)
+    return sp.csr_array((np.ones(len(target), np.int8), target, starts), (count, count))
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """All but ``pairs`` have a row for each node that is shown."""
+
+    positions: Floats
+    pairs: Ints  # [edges, 2], by those rows.
+    degree: Ints  # In the whole graph.
+    names: list[str]
+    nodes: Ints  # Their positions in the whole graph.
+    kinds: pd.Categorical | None = None
+    has_arrows: bool = False
+    note: str = ""  # What is left out.
+    scale: float = 1  # Of the nodes' size.
+
+    @classmethod
+    def of_edges(cls, edges: Edges, names: list[str], scale: float = 1) -> Self:
+        """For a small graph, whole."""
+        count = len(names)
+        degree = np.bincount(edges.pairs.ravel(), minlength=count)
+        return cls(
+            layout(edges, count), edges.pairs.T, degree, names, np.arange(count), scale=scale
+        )
+
+    @classmethod
+    def of(cls, dataset: Dataset, groups: Ints) -> Self:
+        """A sample keeps each of ``groups`` and each type. The layout knows nothing of them."""
+        count, kinds, pairs = dataset.num_nodes, node_kinds(dataset), dataset.edges.pairs
+        degree = sum(np.bincount(ends, minlength=count) for ends in pairs)
+        assert isinstance(degree, np.ndarray)
+        if kinds is not None:
+            groups = groups * len(kinds.categories) + kinds.codes
+        nodes = sample_nodes(_to_walk_on(dataset), degree, groups)
+        place = np.full(count, -1, np.int32)
+        place[nodes] = np.arange(len(nodes))
+        among = place[pairs[:, np.flatnonzero((place >= 0)[pairs[0]])]]
+        among = np.unique(among[:, (among[1] >= 0) & (among[0] != among[1])], axis=1)
+        drawn = np.sort(np.random.default_rng(0).permutation(among.shape[1])[:MAX_EDGES])
+        notes = []
+        if len(nodes) < count:
+            notes.append(f"a sample of {len(nodes):,} of the {count:,} nodes")
+        if len(drawn) < among.shape[1]:
+            notes.append(
+                f"{len(drawn):,} of {'their' if notes else 'the'} {among.shape[1]:,} edges"
+            )
+        return cls(
+            layout(Edges(among), len(nodes)),
+            among[:, drawn].T,
+            degree[nodes],
+            display_names(dataset, nodes).tolist(),
+            nodes,
+            None if kinds is None else kinds[nodes],
+            dataset.edges.directed,
+            " and ".join(notes),
+        )
+
+    @property
+    def shapes(self) -> Ints:
+        """Each node's place in ``SHAPES``."""
+        return (
+            np.zeros(len(self.nodes), int) if self.kinds is None else self.kinds.codes % len(SHAPES)
+        )
+
+    @property
+    def diameters(self) -> Floats:
+        """In pixels, for a picture about 600 high. A hub is larger."""
+        usual = np.clip(130 / np.sqrt(len(self.nodes)), 4.5, 17)
+        importance = np.sqrt(self.degree / self.degree.max(initial=1))
+        return self.scale * (0.75 * usual + 1.5 * importance * min(usual, 8))
+
+    @property
+    def edge_opacity(self) -> float:
+        return float(np.clip(8 / np.sqrt(max(1, len(self.pairs))), 0.12, 0.5))
+
+    def arrows(self) -> tuple[Floats, Floats]:
+        """Where each edge's arrowhead is, and its direction as an angle."""
+        start, end = self.positions[self.pairs.T]
+        return start + 0.7 * (end - start), np.arctan2(*(end - start).T[::-1])

@@ -1,0 +1,115 @@
+"""The story of clusters."""
+
+from functools import cached_property
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pyg_gcn.errors import listing
+from pyg_gcn.report import text
+from pyg_gcn.report.networks import add_notes, draw_network
+from pyg_gcn.report.sketch import Sketch
+from pyg_gcn.report.stories.story import Cell, Item, Network, Section, Story, Use, as_facts, share
+from pyg_gcn.report.style import Colouring, Palette, figure
+from pyg_gcn.training.score.metrics import Scores
+from pyg_gcn.training.score.partitions import MODULARITY, NMI
+
+_LISTED_CLUSTERS = 100
+_FACTS = {"prediction": "cluster", "confidence": "confidence", "target": "label"}
+
+
+def _row(profile: Scores, *, has_features: bool, has_labels: bool) -> dict[str, Cell]:
+    row: dict[str, Cell] = {"cluster": profile["cluster"], "nodes": profile["size"]}
+    row["central members"] = [Item(name) for name in profile["central_names"]]
+    if has_features:
+        row["distinctive features"] = [Item(name) for name in profile["features"]]
+    if has_labels:
+        is_known = "label" in profile
+        row["commonest label"] = (
+            f"{profile['label']} ({profile['label_share']:.0%})" if is_known else ""
+        )
+    return row
+
+
+class ClusterStory(Story):
+    use = Use(
+        "To explore all of it in Gephi or networkx", "--output clusters.gexf", "to_networkx(data)"
+    )
+
+    @property
+    def title(self) -> str:
+        return f"{len(self.findings.metrics['clusters']):,} clusters{self.place or ' in the graph'}"
+
+    def what(self) -> list[str]:
+        metrics, is_stated = self.findings.metrics, self.findings.config.clusters is not None
+        has_features = self.findings.config.data.features != ["identity"]
+        sentences = [
+            f"The model divided {len(self.table):,} nodes into {len(metrics['clusters']):,} "
+            f"clusters, by their links{' and features' if has_features else ''}, without labels."
+        ]
+        if not is_stated:
+            sentences.append("It chose the number itself.")
+        if metrics["unclustered"]:
+            sentences.append(text.on_unclustered(metrics["unclustered"]))
+        return sentences
+
+    def how_well(self) -> list[str]:
+        sentences = [
+            f"Modularity is {self.scores[MODULARITY]:.2f}: the share of the links that stay inside "
+            "a cluster, less the share that chance would give. From about 0.3, the groups are "
+            "usually clear."
+        ]
+        if NMI in self.scores:
+            sentences.insert(
+                0,
+                f"Paired with the classes of {listing(self.findings.objective.columns)}, which it "
+                f"never saw, the clusters place {share(self.scores['accuracy'])} of the labelled "
+                f"nodes rightly. Their agreement (NMI) is {self.scores[NMI]:.2f}, on a scale "
+                "from 0 to 1.",
+            )
+        return sentences
+
+    def caveats(self) -> list[str]:
+        if self.headline != MODULARITY:
+            return []
+        return [
+            "Louvain aims at modularity alone, so it usually leads on it. It reads no features, "
+            "takes no number of clusters, and cannot place a new node."
+        ]
+
+    def results(self) -> str:
+        return "predictions.csv has each node's cluster."
+
+    def remedy(self) -> str:
+        return "For other clusters, set their number with clusters=N, or name data.features."
+
+    def sections(self) -> list[Section]:
+        profiles = self.findings.metrics["clusters"]
+        has_features, has_labels = any(own["features"] for own in profiles), "target" in self.table
+        rows = [_row(own, has_features=has_features, has_labels=has_labels) for own in profiles]
+        words = "From the largest. A central member has the most links inside its cluster."
+        if len(rows) > _LISTED_CLUSTERS:
+            words += f" metrics.json has all {len(rows):,}."
+        return [Section("The clusters", words, rows[:_LISTED_CLUSTERS])]
+
+    @cached_property
+    def colouring(self) -> Colouring:
+        return Colouring("cluster", self.table["prediction"], Palette([self.table["prediction"]]))
+
+    @cached_property
+    def network(self) -> Network:
+        sketch = Sketch.of(self.dataset, pd.factorize(self.table["prediction"])[0])
+        rows = self.table.iloc[sketch.nodes]
+        colourings = [self.colouring._replace(values=rows["prediction"])]
+        if "target" in rows:
+            colourings.append(Colouring("label", rows["target"], Palette([self.table["target"]])))
+        return Network(sketch, colourings, as_facts(rows, _FACTS))
+
+    def draw(self) -> Figure:
+        sketch, (_, values, palette) = self.network.sketch, self.network.colourings[0]
+        canvas, (axes,) = figure(9.5, 7.5)
+        draw_network(axes, sketch, palette(values))
+        axes.set_title("Clusters", fontsize=11)
+        palette.add_key(canvas)
+        add_notes(canvas, sketch)
+        return canvas

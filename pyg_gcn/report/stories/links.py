@@ -1,0 +1,147 @@
+"""The story of missing links, and of recommendations."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.display_names import display_names
+from pyg_gcn.report.findings import in_part
+from pyg_gcn.report.networks import add_notes, draw_lines, draw_network
+from pyg_gcn.report.sketch import Sketch, node_kinds
+from pyg_gcn.report.stories.story import Cell, Item, Network, Section, Story, Use, share
+from pyg_gcn.report.style import BLUE, GREY, ORANGE, Colouring, Palette, figure
+from pyg_gcn.training.links.ranking import RECALL, TOP
+
+_SOURCES, _SUGGESTIONS, _ON_HOVER = 10, 5, 3
+_MAX_DRAWN_LINKS = 60
+
+
+class LinkStory(Story):
+    use = Use(
+        "For ten suggestions each", "--top 10 --output suggestions.csv", "predict(data, top=10)"
+    )
+
+    @cached_property
+    def _ends(self) -> tuple[str, str]:
+        """What a link's source and target are called."""
+        kinds, space = node_kinds(self.dataset), self.dataset.link_space
+        if kinds is None:
+            return "node", "node"
+        return kinds[space.sources[0]], kinds[space.targets[0]]
+
+    @cached_property
+    def _tested(self) -> pd.DataFrame:
+        return self.table[in_part(self.table, "test") & (self.table["is_edge"] == 1)]
+
+    @property
+    def title(self) -> str:
+        source, target = self._ends
+        if self.dataset.link_space.has_two_sides:
+            return f"Recommending {target}s for each {source}{self.place}"
+        return f"Predicting missing links{self.place}"
+
+    def what(self) -> list[str]:
+        (source, target), space = self._ends, self.dataset.link_space
+        others = f"the {len(space.targets):,} {target}s" if space.has_two_sides else "the others"
+        return [
+            f"For each of {len(space.sources):,} {source}s, the model ranks {others} by how "
+            "likely they are to be linked to it.",
+            f"To test that, {len(self._tested):,} real links were hidden from it.",
+        ]
+
+    def how_well(self) -> list[str]:
+        sentences = {}
+        if RECALL in self.scores:
+            sentences[RECALL] = (
+                f"On average, its top {TOP} for one {self._ends[0]} held "
+                f"{share(self.scores[RECALL])} of that one's hidden links ({RECALL})."
+            )
+        if self.headline != RECALL:
+            sentences[self.headline] = (
+                "It ranks a hidden link above a pair that is not linked "
+                f"{share(self.scores[self.headline])} of the time, where guessing gives 50% "
+                "(ROC AUC)."
+            )
+        return [sentences.pop(self.headline), *sentences.values()]
+
+    def results(self) -> str:
+        return "predictions.csv has the scores of the pairs that were tested."
+
+    def _suggestions(self, row: int, count: int) -> list[Item]:
+        """For that one of the ranked sources."""
+        assert self.findings.ranked is not None and self.findings.ranked.lists is not None
+        lists = self.findings.ranked.lists
+        targets, is_hit = lists.targets[row, :count], lists.is_hit[row, :count]
+        names = display_names(self.dataset, targets[targets >= 0])
+        return [Item(name, bool(hit)) for name, hit in zip(names, is_hit, strict=False)]
+
+    @property
+    def _ranked_sources(self) -> Ints:
+        ranked = self.findings.ranked
+        return np.empty(0, np.int64) if ranked is None else ranked.sources
+
+    def sections(self) -> list[Section]:
+        sources, rows = self._ranked_sources, list[dict[str, Cell]]()
+        for row in np.random.default_rng(0).permutation(len(sources))[:_SOURCES]:
+            (name,) = display_names(self.dataset, sources[[row]])
+            rows.append(
+                {self._ends[0]: name, "suggested, best first": self._suggestions(row, _SUGGESTIONS)}
+            )
+        text = (
+            f"For {len(rows)} picked at random, as in the test. A tick marks a hidden link that "
+            "it found. The others are not known links, and may be good suggestions too."
+        )
+        return [Section("Sample recommendations", text, rows)] if rows else []
+
+    @cached_property
+    def colouring(self) -> Colouring:
+        if (kinds := node_kinds(self.dataset)) is not None:
+            values = pd.Series(np.asarray(kinds))
+            return Colouring("type", values, Palette([values]))
+        degree = pd.Series(np.diff(self.dataset.neighbours.indptr).astype(float))
+        return Colouring("number of links", degree, Palette([degree]))
+
+    @cached_property
+    def network(self) -> Network:
+        sketch = Sketch.of(self.dataset, np.zeros(self.dataset.num_nodes, np.int64))
+        rows, suggested = (
+            pd.Index(self._ranked_sources).get_indexer(sketch.nodes),
+            [""] * len(sketch.nodes),
+        )
+        if (ranked := self.findings.ranked) is not None and ranked.lists is not None:
+            targets = ranked.lists.targets[rows[rows >= 0], :_ON_HOVER]
+            names = np.asarray(display_names(self.dataset, np.maximum(targets, 0).ravel())).reshape(
+                targets.shape
+            )
+            for place, own, is_listed in zip(
+                np.flatnonzero(rows >= 0), names, targets >= 0, strict=True
+            ):
+                suggested[place] = ", ".join(own[is_listed])
+        colouring = self.colouring._replace(values=self.colouring.values.iloc[sketch.nodes])
+        return Network(sketch, [colouring], {"suggested": suggested})
+
+    def draw(self) -> Figure:
+        sketch, (canvas, (axes,)) = self.network.sketch, figure(9, 7.5)
+        draw_network(axes, sketch, GREY)
+        pairs = (
+            pd.Index(sketch.nodes)
+            .get_indexer(self.dataset.end_positions(self._tested).ravel())
+            .reshape(-1, 2)
+        )
+        shown = np.random.default_rng(0).permutation(np.flatnonzero((pairs >= 0).all(axis=1)))[
+            :_MAX_DRAWN_LINKS
+        ]
+        lines, is_found = (
+            sketch.positions[pairs[shown]],
+            self._tested["score"].to_numpy()[shown] > 0.5,
+        )
+        style = {"linewidths": 1.3, "zorder": 1.5}
+        draw_lines(axes, lines[is_found], colors=BLUE, label="found (score above 0.5)", **style)
+        draw_lines(axes, lines[~is_found], colors=ORANGE, label="missed", **style)
+        axes.set_title(f"{len(shown)} of the hidden links", fontsize=11)
+        axes.legend(loc="upper right", frameon=False)
+        add_notes(canvas, sketch)
+        return canvas

@@ -1,0 +1,133 @@
+"""A graph with its own attributes, its predictions and its positions, for networkx."""
+
+from collections.abc import Iterator, Mapping
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pyg_gcn.data.arrays import distinct
+from pyg_gcn.data.dataset import Dataset
+from pyg_gcn.data.display_names import display_names
+from pyg_gcn.data.edge_tables import EdgeTable
+from pyg_gcn.data.edges import Edges
+from pyg_gcn.data.read.source import Shape
+from pyg_gcn.data.tables.values import as_values
+from pyg_gcn.errors import InputError
+from pyg_gcn.report.layout import layout
+
+MAX_ELEMENTS = 2_000_000  # Nodes and edges. Each takes about a kilobyte on its way to a file.
+MAX_CELLS = 10_000_000
+POSITION = "position"  # The graph's attribute that names the nodes' two coordinates.
+_PREFIX = "gcn_"
+_PIXELS = 20  # For a unit of the layout, so that Gephi's nodes do not overlap.
+
+Attributes = dict[str, object]
+
+
+def check_shape(shape: Shape) -> None:
+    if shape == Shape.GRAPHS:
+        raise InputError(
+            "This model predicts for whole graphs, so its results are a table. Write .csv, "
+            ".tsv or .parquet"
+        )
+
+
+def check_size(dataset: Dataset) -> None:
+    tables = [*dataset.tables, *(table.columns.table for table in dataset.edge_tables)]
+    elements = dataset.num_nodes + sum(len(table.rows) for table in dataset.edge_tables)
+    cells = sum(table.frame.size for table in tables)
+    if elements > MAX_ELEMENTS or cells > MAX_CELLS:
+        raise InputError(
+            f"{dataset.origin} has {elements:,} nodes and edges with {cells:,} attribute values, "
+            f"and a graph is written with up to {MAX_ELEMENTS:,} and {MAX_CELLS:,}. Write .csv, "
+            ".tsv or .parquet"
+        )
+
+
+def _records(frame: pd.DataFrame) -> Iterator[Attributes]:
+    """Plain Python values, without the gaps."""
+    names, is_filled = list(frame), frame.notna().to_numpy().tolist()
+    columns = [frame[name].tolist() for name in names]
+    for row, filled in enumerate(is_filled):
+        yield {name: columns[i][row] for i, name in enumerate(names) if filled[i]}
+
+
+def _free_name(name: str, taken: pd.Index) -> str:
+    """The user's attributes keep their names, so ours give way. Gephi ignores letter case."""
+    while name.lower() in taken.str.lower():
+        name = _PREFIX + name
+    return name
+
+
+def _beside(own: pd.DataFrame, ours: Mapping[str, object]) -> pd.DataFrame:
+    taken = own.columns.astype(str)
+    added = pd.DataFrame({_free_name(name, taken): v for name, v in ours.items()}, own.index)
+    return pd.concat([own, added], axis=1)
+
+
+def _node_attributes(dataset: Dataset, predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """With the names that the two coordinates have got. The first nodes have predictions."""
+    own = pd.concat([as_values(table) for table in dataset.tables], ignore_index=True)
+    ours: dict[str, object] = {}
+    if "label" not in own.columns.astype(str).str.lower():
+        ours["label"] = display_names(dataset, np.arange(dataset.num_nodes)).array
+    if dataset.nodes.types is not None:
+        ours |= {"type": np.asarray(dataset.nodes.types), "node_id": dataset.nodes.ids.array}
+    ours |= dict(predictions.reset_index(drop=True).drop(columns="type", errors="ignore").items())
+    x, y = (_PIXELS * layout(dataset.edges, dataset.num_nodes).astype(float)).round(2).T
+    both = _beside(own, ours | {"x": x, "y": y})
+    return both, list(both)[-2:]
+
+
+def _listed_edges(table: EdgeTable, num_nodes: int) -> tuple[Edges, pd.DataFrame]:
+    """Rows that say nothing but their ends are merged, as an edge listed both ways is one."""
+    rows, own = table.rows, as_values(table.columns.table)
+    if own.columns.empty:
+        rows = rows.merged(num_nodes, directed=table.directed or table.joins_two_types)
+        own = pd.DataFrame(index=range(len(rows)))
+    ours: dict[str, object] = {}
+    if rows.weight is not None and "weight" not in own:
+        ours["weight"] = rows.weight.astype(float)
+    if rows.relations is not None and "relation" not in own:
+        ours["relation"] = np.asarray(rows.relations)
+    return rows, _beside(own, ours)
+
+
+def _edge_attributes(dataset: Dataset, links: pd.DataFrame | None) -> tuple[Edges, pd.DataFrame]:
+    listed = [_listed_edges(table, dataset.num_nodes) for table in dataset.edge_tables]
+    pairs = [rows.pairs for rows, _ in listed]
+    frame = pd.concat([attributes for _, attributes in listed], ignore_index=True)
+    if links is not None:
+        pairs.append(dataset.end_positions(links).T)
+        is_new = np.arange(len(frame) + len(links)) >= len(frame)
+        score = np.append(np.full(len(frame), np.nan), links["score"])
+        frame = _beside(frame.reindex(range(len(is_new))), {"predicted": is_new, "score": score})
+    return Edges(np.concatenate(pairs, axis=1), directed=dataset.edges.directed), frame
+
+
+def _without_mirrored(links: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """Two nodes may each have the other among their likeliest."""
+    keys = dataset.link_space.keys(dataset.end_positions(links).T)
+    return links[~pd.Index(keys).duplicated()]
+
+
+def _empty_graph(edges: Edges, num_nodes: int) -> nx.Graph:
+    if edges.directed:
+        keys = distinct(edges.pairs[0].astype(np.int64) * num_nodes + edges.pairs[1])
+        return nx.MultiDiGraph() if len(keys) < len(edges) else nx.DiGraph()
+    return nx.MultiGraph() if len(edges.distinct_keys(num_nodes)) < len(edges) else nx.Graph()
+
+
+def as_networkx(dataset: Dataset, predictions: pd.DataFrame, shape: Shape) -> nx.Graph:
+    """On a typed graph a node's key is its type and its id, as in ``user 7``."""
+    links = _without_mirrored(predictions, dataset) if shape == Shape.EDGES else None
+    nodes, position = _node_attributes(dataset, predictions if links is None else pd.DataFrame())
+    edges, attributes = _edge_attributes(dataset, links)
+    keys = (dataset.nodes.names if dataset.types else dataset.nodes.index).tolist()
+    graph = _empty_graph(edges, dataset.num_nodes)
+    graph.graph[POSITION] = position
+    graph.add_nodes_from(zip(keys, _records(nodes), strict=True))
+    ends = ([keys[node] for node in side] for side in edges.pairs.tolist())
+    graph.add_edges_from(zip(*ends, _records(attributes), strict=True))
+    return graph

@@ -1,0 +1,1 @@
+"""Clusters in closed form: a linear graph convolution, then k-means."""

@@ -1,0 +1,92 @@
+"""The weights of a linear graph convolution, found without labels. Each column is a direction."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from numpy.random import Generator
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import eigsh
+
+from pyg_gcn import ops
+from pyg_gcn.data.arrays import Bools, DenseOrSparse, Floats
+
+Smoothing = Callable[[Floats], Floats]
+
+_ITERATIONS, _SPARE_DIRECTIONS = 6, 16
+_MIN_RELATIVE_SPREAD = 1e-4  # Below this a direction is rounding error.
+_CHANCE_DEVIATIONS = 3
+_DEGREE_SHARE = 0.3
+_MAX_DENSE_NODES = 300
+
+
+def smoothing(matrix: ops.Adjacency, hops: int) -> Smoothing:
+    """The mean over hops 0 to ``hops``, as ``LightBackbone`` takes it."""
+
+    def smooth(x: Floats) -> Floats:
+        own = total = torch.from_numpy(np.ascontiguousarray(x, np.float32))
+        for _ in range(hops):
+            total = ops.spmm(matrix, total).add_(own)
+        return (total / (hops + 1)).numpy()
+
+    return smooth
+
+
+def of_features(
+    x: DenseOrSparse, smooth: Smoothing, smooth_back: Smoothing, count: int, random: Generator
+) -> Floats:
+    """The principal components of the smoothed features, each scaled to the same spread.
+
+    Rare features count for more, as in TF-IDF. The smoothed features are never formed, as they
+    would be dense. ``smooth_back`` is the transpose of ``smooth``.
+    """
+    rarity = 1 + np.log((1 + x.shape[0]) / (1 + (x != 0).sum(axis=0)))
+    rarity, mean = rarity[:, None].astype(np.float32), x.mean(axis=0).astype(np.float32)
+    basis = random.standard_normal((x.shape[1], count + _SPARE_DIRECTIONS), np.float32)
+
+    def smoothed(basis: Floats) -> Floats:
+        return smooth(x @ (rarity * basis) - mean @ (rarity * basis))
+
+    for _ in range(_ITERATIONS):
+        back = smooth_back(smoothed(basis))
+        basis = np.linalg.qr(rarity * (x.T @ back - np.outer(mean, back.sum(axis=0))))[0]
+    _, spread, rotation = np.linalg.svd(smoothed(basis), full_matrices=False)
+    is_real = spread > _MIN_RELATIVE_SPREAD * max(spread[0], 1)
+    return (rarity * basis @ rotation[is_real].T / spread[is_real])[:, :count]
+
+
+def shared_by_neighbours(values: Floats, matrix: sp.csr_array) -> Bools:
+    """Whether linked nodes are more alike in each column than chance would have them."""
+    links = (matrix - sp.diags_array(matrix.diagonal())).tocsr()
+    degree = links.sum(axis=1)
+    if not degree.any():
+        return np.ones(values.shape[1], bool)
+    centred = values - degree @ values / degree.sum()
+    agreement = (centred * (links @ centred)).sum(axis=0)
+    variance = degree @ centred**2 / degree.sum()
+    return agreement > _CHANCE_DEVIATIONS * variance * np.sqrt(2 * np.square(links.data).sum())
+
+
+def of_structure(matrix: sp.csr_array, count: int, random: Generator) -> Floats:
+    """A row for each node: the leading eigenvectors of the graph.
+
+    Each degree is raised by a share of the mean one, or stray pairs and chains would take them all
+    (Qin and Rohe 2013). A piece of the graph that holds none of them gets zeros.
+    """
+    degree = matrix.sum(axis=1, dtype=np.float64)
+    if not degree.any():
+        return np.zeros((len(degree), 0), np.float32)
+    scale = sp.diags_array((degree + _DEGREE_SHARE * degree.mean()) ** -0.5)
+    normalised = (scale @ matrix @ scale).astype(np.float32)
+    if len(degree) <= max(_MAX_DENSE_NODES, 2 * count):
+        values, vectors = np.linalg.eigh(normalised.toarray())
+    else:
+        start = random.random(len(degree), np.float32)
+        values, vectors = eigsh(normalised, count, which="LA", v0=start, tol=1e-4)
+    leading = np.argsort(-values)[:count]
+    vectors = vectors[:, leading[values[leading] > 1e-6]]
+    pieces = connected_components(matrix, directed=False)[1]
+    for vector in vectors.T:
+        vector[np.bincount(pieces, vector**2)[pieces] < 1e-4] = 0
+    return (scale @ vectors).astype(np.float32)

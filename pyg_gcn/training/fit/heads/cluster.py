@@ -1,0 +1,50 @@
+"""Examples that are nodes, each of which belongs to its nearest centre."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from pyg_gcn.config.schema import ModelConfig
+from pyg_gcn.data.arrays import Ints
+from pyg_gcn.training.fit.heads.node import NodeBatcher
+from pyg_gcn.training.fit.network import Head, Inference
+
+_NO_LENGTH = 1e-12
+
+
+def unit_vectors(h: Tensor) -> Tensor:
+    """NaN for a node of which nothing is known, as its vector points nowhere."""
+    length = h.norm(dim=1, keepdim=True)
+    return torch.where(length > _NO_LENGTH, F.normalize(h, eps=_NO_LENGTH), torch.nan)
+
+
+class ClusterBatcher(NodeBatcher):
+    def infer(self, examples: Ints) -> Inference:
+        head, (h, _) = self.network.head, self.backbone.infer(self.graph)
+        assert isinstance(head, ClusterHead)
+        outputs = head(h[torch.from_numpy(examples)], None, None)
+        return Inference(head.vectors(h).cpu(), outputs.cpu())
+
+
+class ClusterHead(Head):
+    """Gives minus the squared distance to each centre, up to a constant."""
+
+    batcher = ClusterBatcher
+    keeps_own_share = True
+    origin: Tensor
+    centres: Tensor
+
+    def __init__(self, options: ModelConfig, width: int) -> None:
+        super().__init__(options, width)
+        self.register_buffer("origin", torch.zeros(options.hidden))
+        self.register_buffer("centres", torch.zeros(width, options.hidden))
+
+    @classmethod
+    def backbone_width(cls, options: ModelConfig, width: int) -> None:
+        return None
+
+    def vectors(self, h: Tensor) -> Tensor:
+        return unit_vectors(h - self.origin)
+
+    def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor:
+        return 2 * self.vectors(h) @ self.centres.T - self.centres.square().sum(1)

@@ -20,6 +20,7 @@ SUITES = {
     "convert": "pipeline.convert",
     "commands": "pipeline.commands",
     "stages": "pipeline.stages",
+    "pictures": "pictures.pictures",
     "large": "pipeline.large",
     "defaults": "accuracy.defaults",
     "set-aside": "accuracy.set_aside",

@@ -40,7 +40,7 @@ def test_the_readmes_commands(command):
     edges.to_csv("new_edges.csv", index=False)
     for line in "".join(blocks("README.md", "")).splitlines():
         if line.startswith("pyg-gcn "):
-            command(*shlex.split(line)[1:])
+            command(*shlex.split(line, comments=True)[1:])
     assert pd.read_csv("new.csv", index_col="id").at["newcomer", "prediction"] == "red"
 
 

@@ -75,7 +75,7 @@ def test_tables_know_nothing_of_graphs():
 
 
 def test_only_the_registries_and_the_migration_name_a_task_or_an_objective():
-    kinds = {f"training.tasks.{name}" for name in ("node", "graph", "link")}
+    kinds = {f"training.tasks.{name}" for name in ("node", "graph", "link", "cluster")}
     kinds |= {
         f"training.fit.objectives.{name}" for name in ("classes", "numbers", "yes_no", "links")
     }
@@ -89,7 +89,7 @@ def test_nothing_compares_the_name_of_a_task_or_a_kind_of_target():
         parts = (part for comparison in comparisons for part in ast.walk(comparison))
         return {part.value for part in parts if isinstance(part, ast.Constant)}
 
-    names = {"node", "graph", "link", "class", "number", "flags"}
+    names = {"node", "graph", "link", "cluster", "class", "number", "flags"}
     comparing = {name for name, tree in TREES.items() if compared(tree) & names}
     # The other two read `target_type`, which the user wrote.
     assert comparing == {"run.migrate", "data.labels", "interop.from_networkx"}

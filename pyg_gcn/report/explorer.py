@@ -5,6 +5,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
+from bokeh.core.properties import value
 from bokeh.embed import json_item
 from bokeh.models import ColumnDataSource, HoverTool, Range1d, WheelZoomTool
 from bokeh.plotting import figure
@@ -56,7 +57,7 @@ def _draw_edges(plot: figure, sketch: Sketch) -> None:
     if sketch.has_arrows:
         places, angles = (values.astype(np.float32) for values in sketch.arrows())
         style = {"marker": "triangle", "size": 6, "fill_color": EDGE_GREY, "line_color": None}
-        plot.scatter(*places.T, angle=angles - np.pi / 2, alpha=min(1, 2.5 * opacity), **style)
+        plot.scatter(*places.T, angle=angles - np.pi / 2, alpha=1.5 * opacity, **style)
     lit = ColumnDataSource({key: [] for key in ("x0", "y0", "x1", "y1")}, name="lit")
     plot.segment("x0", "y0", "x1", "y1", source=lit, color="black", alpha=0.6)
 
@@ -93,7 +94,7 @@ def _plot(
     texts = ColumnDataSource({"x": [], "y": [], "text": [], "lift": []}, name="texts")
     plot.text(
         "x", "y", "text", y_offset="lift", source=texts, anchor="bottom_center",
-        text_font="system-ui, sans-serif", text_font_size="12px", text_color="#111827",
+        text_font=value("system-ui, sans-serif"), text_font_size="12px", text_color="#111827",
         background_fill_color="white", background_fill_alpha=0.65,
     )  # fmt: skip
     # Bokeh puts a field's value into a tooltip as text.

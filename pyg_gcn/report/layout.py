@@ -18,14 +18,14 @@ _DISC_MARGIN = 1.25
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _AROUND = np.exp(2j * np.pi * np.arange(24) / 24)
 _STEPS = 80
-_GRAVITY, _COHESION, _SPRING, _SPRING_BETWEEN = 0.3, 0.25, 1.5, 0.1
+_GRAVITY, _COHESION, _SPRING, _SPRING_BETWEEN = 0.3, 0.2, 0.7, 0.1
 
 Points = np.ndarray  # Complex numbers.
 
 
 def _communities(edges: Edges, count: int) -> Ints:
     """Numbered from the largest. The nodes without edges are one."""
-    found = find_communities(Edges(edges.pairs), range(count), "louvain", 1.0, 0)
+    found = find_communities(edges, range(count), "louvain", 1.0, 0)
     by_size = pd.Series(found).value_counts().index
     return by_size.get_indexer(found)
 
@@ -92,7 +92,7 @@ def _settled(positions: Floats, neighbours: sp.csr_array, groups: Ints) -> Float
 
 
 def layout(edges: Edges, count: int) -> Floats:
-    """A row for each node, the same each time. Weights and directions play no part."""
+    """A row for each node, the same each time. Weights bear only on the communities."""
     neighbours, groups = edges.neighbours(count), _communities(edges, count)
     points = _discs(neighbours, groups)
     positions = np.column_stack([points.real, points.imag])

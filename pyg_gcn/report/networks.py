@@ -31,7 +31,7 @@ def _draw_arrowheads(axes: Axes, sketch: Sketch) -> None:
     size = np.ptp(sketch.positions) * (0.005 if len(angles) > 500 else 0.01)
     corners = size * np.exp(1j * angles)[:, None] * _ARROWHEAD
     triangles = places[:, None] + np.stack([corners.real, corners.imag], axis=-1)
-    opacity = min(1, 2.5 * sketch.edge_opacity)
+    opacity = 2 * sketch.edge_opacity
     axes.add_collection(
         PolyCollection(list(triangles), color=EDGE_GREY, alpha=opacity, linewidths=0)
     )

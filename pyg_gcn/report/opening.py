@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pyg_gcn.config.features import FeatureKind, names_of
+from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.report.stories.story import Story, share, written
 
 BASELINES = {
@@ -54,7 +56,7 @@ def _against_what(story: Story) -> list[str]:
     which = f"The best of {count} simpler methods" if count > 1 else "The simpler method"
     meaning = f" ({BASELINES[rival]})" if rival in BASELINES else ""
     return [
-        f"{which} was {rival}{meaning}. Its {SCORES.get(name, name)} is "
+        f"{which}: {rival}{meaning}. Its {SCORES.get(name, name)} is "
         f"{show(metrics['baselines'][rival][name])}, and the model's is "
         f"{show(story.scores[name])}.",
         _GAPS[verdict.outcome],
@@ -76,6 +78,16 @@ def _what_next(story: Story) -> list[str]:
     return [story.results()]
 
 
+def _file_keys(data: DataConfig) -> str:
+    sections = {"data": data} | {f"data.{key}.{name}": own for key, name, own in data.tables()}
+    keys = []
+    for prefix, own in sections.items():
+        keys += [f"{prefix}.{key}" for key in ("source", "nodes", "graphs") if getattr(own, key)]
+        if names_of(FeatureKind.FILE, own.features):
+            keys.append(f"{prefix}.features")
+    return " ".join(f"{key}=FILE" for key in keys)
+
+
 def _command(story: Story) -> tuple[str, str]:
     purpose, arguments, call = story.use
     findings = story.findings
@@ -83,8 +95,7 @@ def _command(story: Story) -> tuple[str, str]:
         return f"{purpose}, in Python:", f"pyg_gcn.load(run_folder, model=the_same_factory).{call}"
     if not findings.config.data.has_source:
         return f"{purpose}, in Python:", f"pyg_gcn.load(run_folder).{call}"
-    if findings.config.data.nodes is None:
-        arguments = arguments.replace(" data.nodes=NEW_NODES", "")
+    arguments = arguments.format(new_files=_file_keys(findings.config.data))
     return f"{purpose}, in the run folder:", f"pyg-gcn predict . {arguments}"
 
 

@@ -11,7 +11,7 @@ from pyg_gcn.report.findings import Findings
 from pyg_gcn.report.opening import SCORES, opening
 from pyg_gcn.report.stories.registry import STORIES
 from pyg_gcn.report.stories.story import written
-from pyg_gcn.report.style import as_png, shortened
+from pyg_gcn.report.style import as_jpeg, as_png, shortened
 from pyg_gcn.report.text import COUNTS
 from pyg_gcn.training.score.metrics import Scores, plain_scores
 
@@ -44,6 +44,7 @@ def _template() -> jinja2.Template:
         "shortened": lambda text: shortened(text, 300),
         "sha256": lambda text: _as_base64(hashlib.sha256(text.encode()).digest()),
     }
+    environment.policies["json.dumps_kwargs"] = {}  # Bokeh needs its keys in their own order.
     environment.tests["png"] = lambda cell: isinstance(cell, bytes)
     return environment.get_template("report.html.jinja")
 
@@ -73,6 +74,7 @@ def render(findings: Findings) -> dict[str, bytes]:
         counts=COUNTS,
         per_class=sorted(per_class.items(), key=lambda own: -own[1]["support"])[:_MAX_CLASSES],
         pictures=pictures,
+        without_scripts=as_jpeg(story.picture),
         config=to_yaml(findings.config),
     )
     files = {f"{name}.png": content for name, content in pictures.items()}

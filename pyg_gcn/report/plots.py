@@ -93,14 +93,21 @@ def draw_precision_and_recall(chance: Floats, is_positive: Bools, is_flagged: Bo
     order = np.argsort(-chance, kind="stable")
     ends = np.flatnonzero(np.append(np.diff(chance[order]) != 0, True))  # Ties are taken together.
     hits = is_positive[order].cumsum()[ends]
-    shown = np.unique(np.geomspace(1, len(ends), _CURVE_POINTS).astype(int)) - 1
+    shown = np.flatnonzero(np.diff(hits, prepend=0))
+    shown = shown[:: 1 + len(shown) // _CURVE_POINTS]
     canvas, (axes,) = figure(7.5, 4.2)
-    axes.step((hits / hits[-1])[shown], (hits / (ends + 1))[shown], where="pre", color=BLUE)
+    axes.step(
+        (hits / hits[-1])[shown],
+        (hits / (ends + 1))[shown],
+        ".-" if len(shown) < 50 else "-",
+        where="pre",
+        color=BLUE,
+    )
     axes.axhline(is_positive.mean(), color="grey", linestyle=":", label="picking at random")
     if is_flagged.any():
         found = (is_flagged & is_positive).sum()
         point = found / hits[-1], found / is_flagged.sum()
-        axes.plot(*point, "o", color=ORANGE, label=f"the {is_flagged.sum():,} that are predicted")
+        axes.plot(*point, "o", color=ORANGE, label=f"the {is_flagged.sum():,} that it flags")
     axes.set(xlim=(0, 1.02), ylim=(0, 1.03))
     axes.set(xlabel="recall: the share of the positives found", ylabel="precision: the share right")
     axes.legend(frameon=False)

@@ -14,6 +14,7 @@ _NEARLY_FITS = 1.5  # Such a graph is shown whole.
 _NEIGHBOURS_FOLLOWED = 5
 _NODES_PER_START = 30
 _HUBS_FIRST = 2
+_ENOUGH_OF_A_GROUP = 10
 
 
 def _quotas(sizes: Ints, total: int) -> Ints:
@@ -43,16 +44,20 @@ def sample_nodes(
     if len(groups) <= _NEARLY_FITS * size:
         return np.arange(len(groups))
     groups = np.unique(groups, return_inverse=True)[1]
-    room, random, chosen = _quotas(np.bincount(groups), size), np.random.default_rng(0), set[int]()
-    for start in _starts(degree, groups, room.copy()):
+    quotas = _quotas(np.bincount(groups), size)
+    room, random, chosen = quotas.copy(), np.random.default_rng(0), set[int]()
+    for start in _starts(degree, groups, quotas):
         waiting, limit = deque([start]), len(chosen) + _NODES_PER_START
         while waiting and len(chosen) < limit:
             node = waiting.popleft()
             if node in chosen or not room[groups[node]]:
                 continue
-            chosen.add(node)
-            room[groups[node]] -= 1
             around = neighbours.indices[neighbours.indptr[node] : neighbours.indptr[node + 1]]
             around = around[room[groups[around]] > 0]
+            would_float = node == start and degree[node] and not len(around)
+            if would_float and quotas[groups[node]] - room[groups[node]] >= _ENOUGH_OF_A_GROUP:
+                continue
+            chosen.add(node)
+            room[groups[node]] -= 1
             waiting.extend(random.choice(around, min(len(around), _NEIGHBOURS_FOLLOWED), False))
     return np.array(sorted(chosen))

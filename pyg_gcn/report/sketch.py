@@ -1,6 +1,6 @@
 """A network as it is to be drawn, in a picture or in the page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,8 @@ from pyg_gcn.data.link_space import Side
 from pyg_gcn.report.layout import layout
 from pyg_gcn.report.sample import sample_nodes
 
-MAX_EDGES = 5000
+MAX_EDGES = 4000
+_WIDENING = 1.25  # Pictures are wider than they are high.
 _MAX_MIRRORED_EDGES = 1_000_000
 SHAPES = ("circle", "square", "triangle", "diamond", "inverted_triangle", "plus", "star", "hex")
 
@@ -71,19 +72,20 @@ class Sketch:
         nodes = sample_nodes(_to_walk_on(dataset), degree, groups)
         place = np.full(count, -1, np.int32)
         place[nodes] = np.arange(len(nodes))
-        among = place[pairs[:, np.flatnonzero((place >= 0)[pairs[0]])]]
-        among = np.unique(among[:, (among[1] >= 0) & (among[0] != among[1])], axis=1)
-        drawn = np.sort(np.random.default_rng(0).permutation(among.shape[1])[:MAX_EDGES])
+        near = dataset.edges.take(np.flatnonzero((place >= 0)[pairs[0]]))
+        near = replace(near, pairs=place[near.pairs])
+        among = near.take((near.pairs[1] >= 0) & ~near.is_loop).as_one_kind(
+            len(nodes), directed=near.directed
+        )
+        drawn = np.sort(np.random.default_rng(0).permutation(len(among))[:MAX_EDGES])
         notes = []
         if len(nodes) < count:
             notes.append(f"a sample of {len(nodes):,} of the {count:,} nodes")
-        if len(drawn) < among.shape[1]:
-            notes.append(
-                f"{len(drawn):,} of {'their' if notes else 'the'} {among.shape[1]:,} edges"
-            )
+        if len(drawn) < len(among):
+            notes.append(f"{len(drawn):,} of {'their' if notes else 'the'} {len(among):,} edges")
         return cls(
-            layout(Edges(among), len(nodes)),
-            among[:, drawn].T,
+            layout(among, len(nodes)) * [_WIDENING, 1],
+            among.pairs[:, drawn].T,
             degree[nodes],
             display_names(dataset, nodes).tolist(),
             nodes,
@@ -108,7 +110,7 @@ class Sketch:
 
     @property
     def edge_opacity(self) -> float:
-        return float(np.clip(8 / np.sqrt(max(1, len(self.pairs))), 0.12, 0.5))
+        return float(np.clip(6 / np.sqrt(max(1, len(self.pairs))), 0.08, 0.5))
 
     def arrows(self) -> tuple[Floats, Floats]:
         """Where each edge's arrowhead is, and its direction as an angle."""

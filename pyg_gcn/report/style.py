@@ -15,6 +15,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.image import imread, imsave
 from matplotlib.lines import Line2D
 
 from pyg_gcn.data.arrays import Floats
@@ -39,6 +40,13 @@ def save(canvas: Figure, target: Path | IO[bytes]) -> None:
 def as_png(canvas: Figure) -> bytes:
     buffer = io.BytesIO()
     save(canvas, buffer)
+    return buffer.getvalue()
+
+
+def as_jpeg(png: bytes) -> bytes:
+    """A picture of many faint edges takes a quarter of the space."""
+    buffer = io.BytesIO()
+    imsave(buffer, imread(io.BytesIO(png)), format="jpeg")
     return buffer.getvalue()
 
 

@@ -28,8 +28,10 @@ def _numbers(column: Column) -> pd.Series | None:
 
 def _values(column: Column) -> pd.Series:
     cells = column.cells.reset_index(drop=True)
-    if cells.dtype.kind in "iufb":
-        return cells.convert_dtypes(convert_integer=cells.dtype.kind != "f")
+    if cells.dtype.kind == "f":
+        return cells
+    if cells.dtype.kind in "iub":
+        return cells.convert_dtypes()  # So that a gap elsewhere does not make them floats.
     if pd.api.types.infer_dtype(cells) == "boolean":
         return cells.astype("boolean")
     if (numbers := _numbers(column)) is not None:

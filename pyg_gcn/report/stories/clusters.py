@@ -18,11 +18,20 @@ _LISTED_CLUSTERS = 100
 _FACTS = {"prediction": "cluster", "confidence": "confidence", "target": "label"}
 
 
+def _gathered(features: list[str]) -> list[Item]:
+    """The words of one column stand together."""
+    by_column: dict[str, list[str]] = {}
+    for name in features:
+        column, has, word = name.partition(" has ")
+        by_column.setdefault(column + has, []).append(word)
+    return [Item(start + ", ".join(words)) for start, words in by_column.items()]
+
+
 def _row(profile: Scores, *, has_features: bool, has_labels: bool) -> dict[str, Cell]:
     row: dict[str, Cell] = {"cluster": profile["cluster"], "nodes": profile["size"]}
     row["central members"] = [Item(name) for name in profile["central_names"]]
     if has_features:
-        row["distinctive features"] = [Item(name) for name in profile["features"]]
+        row["distinctive features"] = _gathered(profile["features"])
     if has_labels:
         is_known = "label" in profile
         row["commonest label"] = (
@@ -53,29 +62,42 @@ class ClusterStory(Story):
             sentences.append(text.on_unclustered(metrics["unclustered"]))
         return sentences
 
-    def how_well(self) -> list[str]:
-        sentences = [
-            f"Modularity is {self.scores[MODULARITY]:.2f}: the share of the links that stay inside "
-            "a cluster, less the share that chance would give. From about 0.3, the groups are "
-            "usually clear."
-        ]
-        if NMI in self.scores:
-            sentences.insert(
-                0,
-                f"Paired with the classes of {listing(self.findings.objective.columns)}, which it "
-                f"never saw, the clusters place {share(self.scores['accuracy'])} of the labelled "
-                f"nodes rightly. Their agreement (NMI) is {self.scores[NMI]:.2f}, on a scale "
-                "from 0 to 1.",
+    def _on_labels(self) -> str:
+        target, profiles = (
+            listing(self.findings.objective.columns),
+            self.findings.metrics["clusters"],
+        )
+        if len(profiles) == self.table["target"].nunique():
+            fit = (
+                f"Paired with the classes of {target}, which it never saw, the clusters place "
+                f"{share(self.scores['accuracy'])} of the labelled nodes rightly."
             )
-        return sentences
+        else:  # Pairing them would leave some over.
+            counts = self.table.groupby("prediction")["target"].value_counts()
+            purity = counts.groupby(level=0).max().sum() / self.table["target"].count()
+            fit = (
+                f"It never saw {target}, and {share(purity)} of the labelled nodes have the "
+                "commonest class of their cluster."
+            )
+        return f"{fit} The agreement (NMI) is {self.scores[NMI]:.2f}, on a scale from 0 to 1."
+
+    def how_well(self) -> list[str]:
+        on_links = (
+            f"Modularity is {self.scores[MODULARITY]:.2f}: the share of the links that stay inside "
+            "a cluster, less the share that chance would give. Above 0.5 the groups are usually "
+            "clear, though a very sparse graph can reach that by chance."
+        )
+        return [self._on_labels(), on_links] if NMI in self.scores else [on_links]
 
     def caveats(self) -> list[str]:
-        if self.headline != MODULARITY:
-            return []
-        return [
-            "Louvain aims at modularity alone, so it usually leads on it. It reads no features, "
-            "takes no number of clusters, and cannot place a new node."
-        ]
+        count = self.findings.metrics["baselines"]["Louvain"]["clusters"]
+        sentences = [f"Louvain chooses its own number of clusters, here {count:,.0f}."]
+        if self.headline == MODULARITY:
+            sentences.append(
+                "It aims at modularity alone, so it usually leads on that, but it reads no "
+                "features and cannot place a new node."
+            )
+        return sentences
 
     def results(self) -> str:
         return "predictions.csv has each node's cluster."

@@ -13,6 +13,12 @@ from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.score.metrics import Scores
 
 
+def positive_name(objective: Objective) -> str:
+    """A yes goes by the name of its column."""
+    is_yes = str(objective.sought).lower() in ("1", "true", "yes")
+    return listing(objective.columns if is_yes else [objective.sought])
+
+
 class Errors(ABC):
     """``rows`` have a ``target`` and a ``prediction``."""
 
@@ -48,26 +54,26 @@ class Mistakes(Errors):
         return f"one of {len(names):,} classes: {listing(names, 5)}"
 
     def in_words(self, headline: str, scores: Scores, tested: str) -> list[str]:
-        sought, value = self.objective.sought, scores[headline]
-        positive = "a positive" if sought is None else f"one that is {sought!r}"
+        value = scores[headline]
         if headline == "accuracy":
             return [f"It gave the right answer {share(value)} of the time, on {tested}."]
         if headline == "roc_auc":
             words = (
-                f"Among {tested}, it ranks {positive} above one that is not {share(value)} of the "
+                f"Among {tested}, it ranks a positive above a negative {share(value)} of the "
                 f"time, where guessing gives 50%. That is a ROC AUC of {value:.3f}."
             )
         else:
             words = (
-                f"Going down its ranking of {tested}, on average {share(value)} of those so far "
-                f"are positives when it reaches one. That is its average precision."
+                f"Its average precision, the usual share of right ones in a list of its likeliest, "
+                f"is {value:.3f} on {tested}."
             )
-        return [words] if sought is None else [*self._on_flags(sought), words]
+        return [words] if self.objective.sought is None else [*self._on_flags(), words]
 
-    def _on_flags(self, sought: str) -> list[str]:
+    def _on_flags(self) -> list[str]:
+        sought = self.objective.sought
         is_positive, is_flagged = (self.rows[name] == sought for name in ("target", "prediction"))
         return [
-            f"In the test it flagged {is_flagged.sum():,} as {sought!r}, and "
+            f"In the test it flagged {is_flagged.sum():,} as {positive_name(self.objective)}, and "
             f"{(is_flagged & is_positive).sum():,} of those were right. There were "
             f"{is_positive.sum():,} to find, or {share(is_positive.mean())} of all."
         ]

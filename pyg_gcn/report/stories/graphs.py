@@ -22,9 +22,7 @@ _MAX_NODES = 200
 
 
 class GraphStory(RowStory):
-    use = Use(
-        "To predict for new ones", "data.source=NEW_FILE --output new.csv", "predict(new_data)"
-    )
+    use = Use("To predict for new ones", "{new_files} --output new.csv", "predict(new_data)")
 
     @property
     def noun(self) -> str:

@@ -27,7 +27,7 @@ _FACTS = {
 class NodeStory(RowStory):
     use = Use(
         "To predict for new data",
-        "data.source=NEW_EDGES data.nodes=NEW_NODES --output new.csv",
+        "{new_files} --output new.csv",
         "predict(new_data)",
     )
 
@@ -84,7 +84,7 @@ class NodeStory(RowStory):
 
     def draw(self) -> Figure:
         sketch, rows, palette = self._sketch, self._shown, self.palette
-        canvas, (left, right) = figure(13, 6.2, 2)
+        canvas, (left, right) = figure(13, 5.4, 2)
         is_small = len(rows) < 200
         is_train = in_part(rows, "train").to_numpy() if is_small else None
         draw_network(left, sketch, palette(rows["target"]), is_train)

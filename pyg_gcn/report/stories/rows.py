@@ -10,7 +10,7 @@ from pyg_gcn.data.arrays import Ints
 from pyg_gcn.errors import listing
 from pyg_gcn.report import plots
 from pyg_gcn.report.findings import Findings, in_part
-from pyg_gcn.report.stories.errors import ERRORS
+from pyg_gcn.report.stories.errors import ERRORS, positive_name
 from pyg_gcn.report.stories.story import LISTED_ROWS, Cell, Section, Story
 from pyg_gcn.report.style import Colouring, Palette, as_png
 
@@ -84,7 +84,11 @@ class RowStory(Story):
                 f"Of the {len(self.unlabelled):,} {self.noun}s without a label, start with these."
             )
             sections.append(
-                Section(f"Likeliest to be {sought!r}", text, self._listed(rows, columns))
+                Section(
+                    f"Likeliest to be {positive_name(self.objective)}",
+                    text,
+                    self._listed(rows, columns),
+                )
             )
         is_positive = (self.tested["target"] == sought).to_numpy(bool)
         if is_positive.any():
@@ -99,7 +103,7 @@ class RowStory(Story):
             curve = plots.draw_precision_and_recall(
                 self.tested[chance].to_numpy(), is_positive, is_flagged.to_numpy(bool)
             )
-            heading = f"Likeliest to be {sought!r}, in the test"
+            heading = f"Likeliest to be {positive_name(self.objective)}, in the test"
             sections.append(Section(heading, text, self._listed(rows, columns), as_png(curve)))
         return sections
 

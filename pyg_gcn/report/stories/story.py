@@ -48,7 +48,7 @@ class Use(NamedTuple):
     """The usual next step with the model."""
 
     purpose: str
-    arguments: str  # Of `pyg-gcn predict`.
+    arguments: str  # Of `pyg-gcn predict`, where {new_files} stands for the keys that name files.
     call: str  # The same in Python.
 
 

@@ -84,9 +84,9 @@ class Embedding:
         """The first directions of each kind, side by side."""
         blocks = [self.of_structure.part(slice(count + 1)).of_length(_STRUCTURE_BESIDE_FEATURES)]
         if self.of_features is not None:
-            blocks.append(
-                self.of_features.part(slice(count)).part(self.is_shared[:count]).of_length(1)
-            )
+            shared = self.of_features.part(slice(count)).part(self.is_shared[:count])
+            # One or two directions cannot tell many clusters apart, so they must not rule.
+            blocks.append(shared.of_length(len(shared.origin) / count))
         return Block(*(np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)))
 
     def vectors(self, count: int) -> Floats:

@@ -53,7 +53,10 @@ class Clusters(Classes):
     def of_samples(self, name: str, estimates: Floats, y: Array, counts: Floats) -> Floats:
         is_known = y >= 0
         clusters = estimates[is_known, 0].astype(np.int64)
-        return partitions.nmi_of_samples(clusters, y[is_known], counts[is_known])
+        samples = partitions.nmi_of_samples(clusters, y[is_known], counts[is_known])
+        # Repeated rows raise NMI, and more so with more clusters. Only the spread is wanted.
+        samples[1:] += samples[0] - samples[1:].mean()
+        return samples
 
     def table(self, estimates: Floats, labels: Labels | None) -> pd.DataFrame:
         names = pd.array([*self.classes, None], dtype=TEXT)

@@ -1,15 +1,16 @@
 """Small jobs that several test files train."""
 
-import contextlib
 import itertools
+from unittest import mock
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch_geometric.data import Data
+
+from pyg_gcn.training.fit.adam import Adam
 
 QUICK = {"pictures": False, "baselines": False, "model": {"hidden": 16}, "train": {"epochs": 30}}
 
@@ -90,13 +91,20 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-@contextlib.contextmanager
+def before_each_step(action):
+    step = Adam.step
+
+    def acting(self, rate):
+        action()
+        step(self, rate)
+
+    return mock.patch.object(Adam, "step", acting)
+
+
 def at_step(number, action):
     """Calls `action` once, before that step of any optimiser."""
     steps = itertools.count(1)
-    hook = register_optimizer_step_pre_hook(lambda *_: action() if next(steps) == number else None)
-    with hook:
-        yield
+    return before_each_step(lambda: action() if next(steps) == number else None)
 
 
 def interrupt(step, fit, *arguments, **options):

@@ -18,7 +18,7 @@ from tests.prepared import Prepared
 
 def first_gradients(config, group):
     trainer, found = Prepared.of(config).trainer(group=group), []
-    trainer.optimizer.step = lambda: found.append(
+    trainer.optimizer.step = lambda rate: found.append(
         [p.grad.clone() for p in trainer.network.parameters()]
     )
     trainer.train_epoch(1)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from pyg_gcn.config.schema import Config, TrainConfig
 from pyg_gcn.errors import InputError
+from pyg_gcn.training.fit.adam import Adam
 from pyg_gcn.training.fit.backbone import Batch
 from pyg_gcn.training.fit.custom_backbone import ModelFactory
 from pyg_gcn.training.fit.distributed import ALONE, Group
@@ -109,20 +110,12 @@ class Trainer:
         self._best: Tensors = {}
         self._forward = group.wrap(self.network)
 
-    def _optimizer(self) -> torch.optim.Optimizer:
+    def _optimizer(self) -> Adam:
         options, parameters = self.config.train, list(self.network.parameters())
         decayed = set(parameters)
         if options.decay_layers == "first":
             decayed &= set(self.network.backbone.first_parameters())
-        groups: list[dict[str, Any]] = [
-            {
-                "params": [p for p in parameters if p in decayed],
-                "weight_decay": options.weight_decay,
-            },
-            {"params": [p for p in parameters if p not in decayed]},
-        ]
-        is_fused = self.graph.device.type in ("cpu", "cuda")
-        return torch.optim.Adam([g for g in groups if g["params"]], options.lr, fused=is_fused)
+        return Adam(parameters, [options.weight_decay if p in decayed else 0 for p in parameters])
 
     def _seed_torch(self, epoch: int, rank: int) -> None:
         seed = hash((self.seed, epoch, rank)) & (2**63 - 1)
@@ -172,8 +165,7 @@ class Trainer:
         """One pass over the training rows, numbered from 1. Returns the mean loss."""
         options = self.config.train
         self._seed_torch(epoch, self.group.rank)
-        for group in self.optimizer.param_groups:
-            group["lr"] = options.lr * _rate_factor(options, epoch)
+        rate = options.lr * _rate_factor(options, epoch)
         if not self.network.training:
             self.network.train()
         losses = []
@@ -182,10 +174,7 @@ class Trainer:
             if share != 1:
                 loss = loss * share
             loss.backward()
-            self.optimizer.step()
-            for group in self.optimizer.param_groups:  # `zero_grad` takes longer than a small step.
-                for parameter in group["params"]:
-                    parameter.grad = None
+            self.optimizer.step(rate)
             losses.append(loss.detach())
         return self.group.mean(losses[0] if len(losses) == 1 else torch.stack(losses).mean())
 
@@ -259,16 +248,9 @@ class Trainer:
 
     def state(self) -> Tensors:
         tensors = prefixed("now/", self.network.state_dict()) | prefixed("best/", self._best)
-        for position, moments in self.optimizer.state_dict()["state"].items():
-            tensors |= prefixed(f"adam/{position}/", moments)
-        return tensors
+        return tensors | prefixed("adam/", self.optimizer.state())
 
     def restore(self, tensors: Tensors, progress: Progress) -> None:
         self.network.load_state_dict(under("now/", tensors))
         self._best, self.progress = under("best/", tensors), progress
-        positions = {name.split("/")[0] for name in under("adam/", tensors)}
-        moments = {int(position): under(f"adam/{position}/", tensors) for position in positions}
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
-        for parameter, state in self.optimizer.state.items():
-            for name in ("exp_avg", "exp_avg_sq"):  # Fused Adam assumes the parameter's own layout.
-                state[name] = torch.empty_like(parameter).copy_(state[name])
+        self.optimizer.restore(under("adam/", tensors))

@@ -15,7 +15,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 
 from pyg_gcn import train
-from tests.pipeline import job, shapes
+from tests.pipeline import before_each_step, job, shapes
 
 
 def noisy_graph(nodes=80):
@@ -80,11 +80,11 @@ def test_the_best_epoch_is_the_one_that_is_saved(tmp_path):
     assert_frame_equal(run.predict(), stopped.predict(), check_exact=True)
 
 
-def test_patience_stops_the_run(tmp_path, monkeypatch):
-    steps, step = [], torch.optim.Adam.step
-    monkeypatch.setattr(torch.optim.Adam, "step", lambda self: steps.append(step(self)))
+def test_patience_stops_the_run(tmp_path):
+    steps = []
     options = {"epochs": 200, "lr": 0.05, "select": "loss", "patience": 7}
-    run = train(job(tmp_path, train=options), data=noisy_graph())
+    with before_each_step(lambda: steps.append(1)):
+        run = train(job(tmp_path, train=options), data=noisy_graph())
     assert len(steps) == run.metrics["runs"][0]["epoch"] + 7
 
 

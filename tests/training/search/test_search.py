@@ -8,13 +8,12 @@ import pandas as pd
 import pytest
 import torch
 import yaml
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.testing import assert_close
 
 from pyg_gcn import train, tune
 from pyg_gcn.training.search import default
 from pyg_gcn.training.tasks.node import NodeTask
-from tests.pipeline import job, noise, people, people_files
+from tests.pipeline import before_each_step, job, noise, people, people_files
 
 SEARCH = {"data": {"target": "y"}, "train": {"epochs": 40}, "pictures": False, "baselines": False}
 
@@ -66,7 +65,7 @@ def test_training_goes_on_from_the_best_trial_as_if_unbroken(tmp_path, monkeypat
     options = {"epochs": 7, "device": "cpu"}
     config = job(tmp_path / "run", data=people_files(tmp_path), model=None, train=options)
     steps, rows = [], []
-    with register_optimizer_step_pre_hook(lambda *_: steps.append(1)):
+    with before_each_step(lambda: steps.append(1)):
         run = train(config, on_epoch=rows.append)
         taken = len(steps)
         monkeypatch.setattr(default, "_keep_if_best", lambda *_: None)

@@ -1,0 +1,68 @@
+"""Adam, as torch's fused kernel. Torch's optimiser class around it is a fifth of a small step."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from pyg_gcn.training.tensor_file import Tensors
+
+_SETTINGS: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "amsgrad": False,
+    "maximize": False,
+}
+
+
+class _Moments(NamedTuple):
+    """The kernel assumes that they are laid out as their parameter is."""
+
+    exp_avg: Tensor
+    exp_avg_sq: Tensor
+    step: Tensor
+
+    @classmethod
+    def of(cls, parameter: Tensor) -> _Moments:
+        return cls(
+            torch.zeros_like(parameter), torch.zeros_like(parameter), parameter.new_zeros(())
+        )
+
+
+class Adam:
+    """``decays`` has each parameter's weight decay."""
+
+    def __init__(self, parameters: Sequence[Tensor], decays: Sequence[float]) -> None:
+        self._moments = list(map(_Moments.of, parameters))
+        self._by_decay: dict[float, list[tuple[Tensor, _Moments]]] = {}
+        for parameter, moments, decay in zip(parameters, self._moments, decays, strict=True):
+            self._by_decay.setdefault(decay, []).append((parameter, moments))
+
+    @torch.no_grad()
+    def step(self, lr: float) -> None:
+        """Also clears the gradients."""
+        for decay, group in self._by_decay.items():
+            rows = [(own, own.grad, *moments) for own, moments in group if own.grad is not None]
+            if not rows:
+                continue
+            parameters, gradients, means, squares, steps = zip(*rows, strict=True)
+            torch._foreach_add_(steps, 1)
+            torch._fused_adam_(
+                parameters, gradients, means, squares, (), steps,
+                lr=lr, weight_decay=decay, **_SETTINGS,
+            )  # fmt: skip
+            for parameter in parameters:
+                parameter.grad = None
+
+    def state(self) -> Tensors:
+        return {
+            f"{position}/{name}": tensor
+            for position, moments in enumerate(self._moments)
+            for name, tensor in moments._asdict().items()
+        }
+
+    def restore(self, state: Tensors) -> None:
+        for name, tensor in self.state().items():
+            tensor.copy_(state[name])

@@ -1,5 +1,7 @@
 """What a reader calls each node: its name where a column holds one, and otherwise its id."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -23,10 +25,9 @@ def _holds_names(table: Table, column: str) -> bool:
 
 def name_column(entities: Entities) -> str | None:
     table = entities.columns
-    # Where ids are only numbers, another kind of id says more, as `Compound ID` does.
-    are_numbers = entities.ids[:_SAMPLE_ROWS].str.isdigit().all()
-    words = (*_WORDS, "id") if are_numbers else _WORDS
-    columns = [name for word in words for name in table.names if simplified(name).endswith(word)]
+    columns = [name for word in _WORDS for name in table.names if simplified(name).endswith(word)]
+    if entities.ids[:_SAMPLE_ROWS].str.isdigit().all():  # Then `Compound ID` says more.
+        columns += [name for name in table.names if re.search(r"(?i)(^|[\W_])id$", name)]
     columns.sort(key=lambda name: simplified(name) not in _WORDS)
     return next((name for name in columns if name != table.key and _holds_names(table, name)), None)
 

@@ -20,7 +20,6 @@ from pyg_gcn.report.style import EDGE_GREY, Colouring, is_drawable, shortened
 _WIDTH, _HEIGHT = 960, 640
 _MAX_KEY = 50
 _MAX_TEXT = 120
-_SHAPE_SIGNS = "●■▲◆▼✚★⬢"  # As `sketch.SHAPES`.
 
 
 class Key(NamedTuple):
@@ -84,7 +83,7 @@ def _plot(
     _draw_edges(plot, sketch)
     x, y = sketch.positions.T
     columns = {"x": x, "y": y, "size": sketch.diameters, "colour": colours, "name": names}
-    columns["shape"] = [SHAPES[shape] for shape in sketch.shapes]
+    columns["shape"] = [SHAPES[shape].in_bokeh for shape in sketch.shapes]
     columns |= {f"fact{place}": values for place, values in enumerate(facts.values())}
     source = ColumnDataSource(columns, name="nodes")
     nodes = plot.scatter(
@@ -127,5 +126,5 @@ def explorer(network: Network, dataset: Dataset) -> Explorer:
     library = Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw
     own = files("pyg_gcn.report").joinpath("explorer.js").read_text("utf-8")
     kinds = [] if sketch.kinds is None else sketch.kinds.categories
-    shapes = list(zip(cycle(_SHAPE_SIGNS), kinds))
+    shapes = [(shape.sign, kind) for shape, kind in zip(cycle(SHAPES), kinds)]
     return Explorer([*library, own], data, list(map(_key, network.colourings)), shapes, sketch.note)

@@ -11,12 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from pyg_gcn.data.arrays import Bools, Floats, Ints
-from pyg_gcn.report.sketch import Sketch
+from pyg_gcn.report.sketch import SHAPES, Sketch
 from pyg_gcn.report.style import EDGE_GREY, label
 
 MAX_NAMED_NODES = 40
 _NAMES_ON_A_LARGE_GRAPH = 18
-_MARKERS = "os^DvP*h"  # As `sketch.SHAPES`.
+_MARKERS = [shape.in_matplotlib for shape in SHAPES]
 _POINTS_PER_PIXEL = 0.65
 _LETTERS_ACROSS, _LINES_DOWN = 70, 32  # About how much text a picture holds.
 _ARROWHEAD = np.array([1, -1 + 0.6j, -1 - 0.6j])

@@ -106,7 +106,7 @@ def opening(story: Story) -> Opening:
         how_well = story.how_well()
         if runs > 1:
             how_well.append(
-                f"Scores are means over {runs} runs or folds, and counts are the saved model's."
+                f"Scores are means over {runs} runs or folds, and counts are from predictions.csv."
             )
     answers = {
         "What was predicted": story.what(),

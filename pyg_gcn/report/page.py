@@ -74,7 +74,7 @@ def render(findings: Findings) -> dict[str, bytes]:
         counts=COUNTS,
         per_class=sorted(per_class.items(), key=lambda own: -own[1]["support"])[:_MAX_CLASSES],
         pictures=pictures,
-        without_scripts=as_jpeg(story.picture),
+        without_scripts=graph and as_jpeg(story.picture),
         config=to_yaml(findings.config),
     )
     files = {f"{name}.png": content for name, content in pictures.items()}

@@ -12,6 +12,7 @@ from pyg_gcn.report.style import BLUE, ORANGE, Colouring, Palette, class_order, 
 
 MAX_POINTS = 5000
 _MAX_CURVES = 20
+_MAX_WRITTEN_COUNTS = 100
 _CURVE_POINTS = 4000
 _MAX_CONFUSED_CLASSES = 50
 
@@ -124,10 +125,20 @@ def draw_confusion(rows: pd.DataFrame, palette: Palette) -> Figure:
     canvas, (axes,) = figure(side + 0.5, side)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for row, column in zip(*counts.nonzero(), strict=True):
+    largest = np.argsort(-counts, axis=None)[: min(np.count_nonzero(counts), _MAX_WRITTEN_COUNTS)]
+    for row, column in zip(*np.unravel_index(largest, counts.shape), strict=True):
         colour = "white" if shares[row, column] > 0.6 else "black"
         count = str(counts[row, column])
-        axes.text(column, row, count, ha="center", va="center", fontsize=size, color=colour)
+        axes.text(
+            column,
+            row,
+            count,
+            ha="center",
+            va="center",
+            fontsize=size,
+            color=colour,
+            in_layout=False,
+        )
     texts = [palette.label(name, 18) for name in names]
     rotation = 90 if max(map(len, texts)) > 3 else 0
     axes.set_xticks(range(len(names)), texts, rotation=rotation, fontsize=size)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.arrays import Array, Ints
 
 SAMPLE_SIZE = 800
 _NEARLY_FITS = 1.5  # Such a graph is shown whole.
@@ -26,14 +27,20 @@ def _quotas(sizes: Ints, total: int) -> Ints:
     return np.minimum(sizes, is_kept + spare.astype(np.int64))
 
 
+def _highest(nodes: Ints, values: Array, count: int) -> Ints:
+    best = np.argpartition(-values, min(count, len(nodes) - 1))[:count]
+    return nodes[best[np.argsort(-values[best], kind="stable")]]
+
+
 def _starts(degree: Ints, groups: Ints, quotas: Ints) -> Iterator[int]:
     """The groups take turns. Each offers its hubs, then nodes by a lottery that favours degree."""
-    luck, queues = np.random.default_rng(0).random(len(groups)), []
-    by_group = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
-    for members, quota in zip(by_group, quotas, strict=True):
-        hubs = members[np.argsort(-degree[members], kind="stable")[:_HUBS_FIRST]]
-        lucky = members[np.argsort(-np.log1p(degree[members]) * luck[members])[:quota]]
-        queues.append([*hubs, *lucky])
+    random, queues = np.random.default_rng(0), []
+    for group, members in pd.Series(groups).groupby(groups).indices.items():
+        own = degree[members]
+        luck = np.log1p(own) * random.random(len(own))
+        queues.append(
+            [*_highest(members, own, _HUBS_FIRST), *_highest(members, luck, quotas[group])]
+        )
     return (node for turn in zip_longest(*queues) for node in turn if node is not None)
 
 
@@ -43,7 +50,7 @@ def sample_nodes(
     """Grows patches from nodes of every group, so that the sample keeps its edges."""
     if len(groups) <= _NEARLY_FITS * size:
         return np.arange(len(groups))
-    groups = np.unique(groups, return_inverse=True)[1]
+    groups = pd.factorize(groups)[0]
     quotas = _quotas(np.bincount(groups), size)
     room, random, chosen = quotas.copy(), np.random.default_rng(0), set[int]()
     for start in _starts(degree, groups, quotas):

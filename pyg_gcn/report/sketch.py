@@ -1,7 +1,7 @@
 """A network as it is to be drawn, in a picture or in the page."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,24 @@ from pyg_gcn.report.sample import sample_nodes
 MAX_EDGES = 4000
 _WIDENING = 1.25  # Pictures are wider than they are high.
 _MAX_MIRRORED_EDGES = 1_000_000
-SHAPES = ("circle", "square", "triangle", "diamond", "inverted_triangle", "plus", "star", "hex")
+
+
+class Shape(NamedTuple):
+    sign: str
+    in_matplotlib: str
+    in_bokeh: str
+
+
+SHAPES = [
+    Shape("●", "o", "circle"),
+    Shape("■", "s", "square"),
+    Shape("▲", "^", "triangle"),
+    Shape("◆", "D", "diamond"),
+    Shape("▼", "v", "inverted_triangle"),
+    Shape("✚", "P", "plus"),
+    Shape("★", "*", "star"),
+    Shape("⬢", "h", "hex"),
+]
 
 
 def node_kinds(dataset: Dataset) -> pd.Categorical | None:

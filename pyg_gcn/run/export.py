@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import networkx as nx
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from pyg_gcn.data.arrays import distinct
 from pyg_gcn.data.dataset import Dataset
@@ -60,6 +61,11 @@ def _free_name(name: str, taken: pd.Index) -> str:
     return name
 
 
+def _holds(frame: pd.DataFrame, name: str, values: ArrayLike) -> bool:
+    """Whether a column of this name says the same already."""
+    return name in frame and frame[name].tolist() == np.asarray(values).tolist()
+
+
 def _beside(own: pd.DataFrame, ours: Mapping[str, object]) -> pd.DataFrame:
     taken = own.columns.astype(str)
     added = pd.DataFrame({_free_name(name, taken): v for name, v in ours.items()}, own.index)
@@ -70,8 +76,9 @@ def _node_attributes(dataset: Dataset, predictions: pd.DataFrame) -> tuple[pd.Da
     """With the names that the two coordinates have got. The first nodes have predictions."""
     own = pd.concat([as_values(table) for table in dataset.tables], ignore_index=True)
     ours: dict[str, object] = {}
-    if "label" not in own.columns.astype(str).str.lower():
-        ours["label"] = display_names(dataset, np.arange(dataset.num_nodes)).array
+    names = display_names(dataset, np.arange(dataset.num_nodes))
+    if not any(_holds(own, name, names) for name in ("label", "Label")):
+        ours["label"] = names.array
     if dataset.nodes.types is not None:
         ours |= {"type": np.asarray(dataset.nodes.types), "node_id": dataset.nodes.ids.array}
     ours |= dict(predictions.reset_index(drop=True).drop(columns="type", errors="ignore").items())
@@ -86,12 +93,11 @@ def _listed_edges(table: EdgeTable, num_nodes: int) -> tuple[Edges, pd.DataFrame
     if own.columns.empty:
         rows = rows.merged(num_nodes, directed=table.directed or table.joins_two_types)
         own = pd.DataFrame(index=range(len(rows)))
-    ours: dict[str, object] = {}
-    if rows.weight is not None and "weight" not in own:
-        ours["weight"] = rows.weight.astype(float)
-    if rows.relations is not None and "relation" not in own:
-        ours["relation"] = np.asarray(rows.relations)
-    return rows, _beside(own, ours)
+    for name, values in {"weight": rows.weight, "relation": rows.relations}.items():
+        if values is not None and not _holds(own, name, values):
+            # Beside a `Weight` too, since GEXF knows only this spelling.
+            own[_free_name(name, own.columns) if name in own else name] = np.asarray(values)
+    return rows, own
 
 
 def _edge_attributes(dataset: Dataset, links: pd.DataFrame | None) -> tuple[Edges, pd.DataFrame]:
@@ -129,5 +135,7 @@ def as_networkx(dataset: Dataset, predictions: pd.DataFrame, shape: Shape) -> nx
     graph.graph[POSITION] = position
     graph.add_nodes_from(zip(keys, _records(nodes), strict=True))
     ends = ([keys[node] for node in side] for side in edges.pairs.tolist())
-    graph.add_edges_from(zip(*ends, _records(attributes), strict=True))
+    # GraphML takes a multigraph's keys for ids, which must differ.
+    numbers = [range(len(edges))] if graph.is_multigraph() else []
+    graph.add_edges_from(zip(*ends, *numbers, _records(attributes), strict=True))
     return graph

@@ -62,6 +62,9 @@ def _with_one_type(records: list[Attributes]) -> None:
 
 def _write_gexf(graph: nx.Graph, path: Path) -> None:
     nodes, edges, (x, y) = _all_nodes(graph), _all_edges(graph), graph.graph.pop(POSITION)
+    for attributes in nodes:
+        if "Label" in attributes:  # As Gephi's own tables spell it.
+            attributes.setdefault("label", attributes["Label"])
     _rename(nodes, _OF_GEXF_NODES)
     _rename(edges, _OF_GEXF_EDGES)
     if any(isinstance(attributes.get("weight"), str) for attributes in edges):

@@ -1,5 +1,7 @@
 """`predict --output` as GEXF and GraphML, and `Run.to_networkx`."""
 
+import re
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -82,6 +84,8 @@ def test_repeated_and_directed_rows_stay(tmp_path, suffix):
     graph = train(job(tmp_path / "run", data=data)).to_networkx()
     back = written(graph, tmp_path / f"out.{suffix}")
     assert back.is_directed()
+    ids = re.findall(r'<edge [^>]*\bid="(\w+)"', (tmp_path / f"out.{suffix}").read_text())
+    assert len(set(ids)) == len(edges)
     assert sorted(back.edges(data="day")) == sorted(edges.itertuples(index=False, name=None))
 
 
@@ -98,6 +102,15 @@ def test_a_link_model_adds_its_suggestions_between_types(tmp_path, suffix):
         assert back.edges[f"user {row.source}", f"item {row.target}"]["score"] == pytest.approx(
             row.score
         )
+
+
+def test_names_and_weights_are_there_beside_columns_that_are_called_so(tmp_path):
+    edges, nodes = people()
+    nodes = nodes.assign(name="Person " + nodes.id, label=nodes.team)
+    data = people_files(tmp_path, edges.assign(weight=9, amount=2), nodes) | {"weight": "amount"}
+    graph = train(job(tmp_path / "run", data=data)).to_networkx()
+    assert graph.nodes["p0"].items() >= {"label": "red", "gcn_label": "Person p0"}.items()
+    assert graph.edges[tuple(edges.iloc[0])] == {"weight": 9, "amount": 2, "gcn_weight": 2}
 
 
 def test_what_cannot_be_a_graph_file_is_refused(tmp_path, monkeypatch):

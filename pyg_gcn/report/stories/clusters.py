@@ -51,7 +51,7 @@ class ClusterStory(Story):
 
     def what(self) -> list[str]:
         metrics, is_stated = self.findings.metrics, self.findings.config.clusters is not None
-        has_features = self.findings.config.data.features != ["identity"]
+        has_features = any(own["features"] for own in metrics["clusters"])
         sentences = [
             f"The model divided {len(self.table):,} nodes into {len(metrics['clusters']):,} "
             f"clusters, by their links{' and features' if has_features else ''}, without labels."

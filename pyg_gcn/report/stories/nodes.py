@@ -66,8 +66,7 @@ class NodeStory(RowStory):
     def _sketch(self) -> Sketch:
         groups = np.zeros(self.dataset.num_nodes, np.int64)
         if self.palette.scale is None:
-            classes = self.table["target"].fillna(self.table["prediction"])
-            groups[: len(classes)] = pd.factorize(classes)[0]
+            groups[: len(self.table)] = pd.factorize(self.table["target"])[0]
         return Sketch.of(self.dataset, groups)
 
     @cached_property

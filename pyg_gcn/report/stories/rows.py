@@ -7,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.molecules import SMILES
 from pyg_gcn.errors import listing
 from pyg_gcn.report import plots
 from pyg_gcn.report.findings import Findings, in_part
@@ -14,13 +15,18 @@ from pyg_gcn.report.stories.errors import ERRORS, positive_name
 from pyg_gcn.report.stories.story import LISTED_ROWS, Cell, Section, Story
 from pyg_gcn.report.style import Colouring, Palette, as_png
 
+_COLUMNS = ("prediction", "confidence", "lower", "upper", "split", "target", SMILES)
+
 
 class RowStory(Story):
     """Its frames are indexed by row number."""
 
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings)
-        self.table, self.objective = self.table.reset_index(drop=True), findings.objective
+        self.objective = findings.objective
+        self.table = self.table.filter([*_COLUMNS, f"p_{self.objective.sought}"]).reset_index(
+            drop=True
+        )
         predicted = self.table[self.table["prediction"].notna()]
         self.unlabelled = predicted[predicted["target"].isna()]
         self.tested = predicted[predicted["target"].notna() & in_part(predicted, "test")]

@@ -19,12 +19,15 @@ _MIN_RELATIVE_SPREAD = 1e-4  # Below this a direction is rounding error.
 _CHANCE_DEVIATIONS = 3
 _DEGREE_SHARE = 0.3
 _MAX_DENSE_NODES = 300
+_LARGE_PIECE = 0.03  # Of the nodes.
 
 
 def smoothing(matrix: ops.Adjacency, hops: int) -> Smoothing:
     """The mean over hops 0 to ``hops``, as ``LightBackbone`` takes it."""
 
     def smooth(x: Floats) -> Floats:
+        if not x.shape[1]:
+            return x
         own = total = torch.from_numpy(np.ascontiguousarray(x, np.float32))
         for _ in range(hops):
             total = ops.spmm(matrix, total).add_(own)
@@ -90,3 +93,10 @@ def of_structure(matrix: sp.csr_array, count: int, random: Generator) -> Floats:
     for vector in vectors.T:
         vector[np.bincount(pieces, vector**2)[pieces] < 1e-4] = 0
     return (scale @ vectors).astype(np.float32)
+
+
+def of_pieces(matrix: sp.csr_array) -> Floats:
+    """A column that marks each large connected piece. No eigenvector may reach it."""
+    pieces = connected_components(matrix, directed=False)[1]
+    large = np.flatnonzero(np.bincount(pieces) >= max(2, _LARGE_PIECE * len(pieces)))
+    return (pieces[:, None] == large).astype(np.float32)

@@ -54,8 +54,9 @@ def _rows_of(features: Features, own: Features, weight: Floats) -> Floats:
 class Embedding:
     """Holds enough directions for any number of clusters up to the one that it was fitted for."""
 
-    of_features: Block | None
     of_structure: Block
+    of_pieces: Block
+    of_features: Block | None
     is_shared: Bools  # For each direction of the features, whether neighbours are alike in it.
 
     @classmethod
@@ -65,11 +66,15 @@ class Embedding:
         smooth = directions.smoothing(matrix, hops)
 
         ids = Features([e for e in features.encoders if isinstance(e, IdentityEncoder)], dataset)
-        by_node = directions.of_structure(links, max_clusters + 1, random)
-        weight = _rows_of(features, ids, ids.rows().T @ by_node)
-        of_structure = Block(weight, np.zeros(by_node.shape[1], np.float32), smooth(by_node))
+
+        def of_nodes(rows: Floats) -> Block:
+            weight = _rows_of(features, ids, ids.rows().T @ rows)
+            return Block(weight, np.zeros(rows.shape[1], np.float32), smooth(rows))
+
+        of_structure = of_nodes(directions.of_structure(links, max_clusters + 1, random))
+        of_graph = of_structure, of_nodes(_STRUCTURE_BESIDE_FEATURES * directions.of_pieces(links))
         if (own := described(features)) is None:
-            return cls(None, of_structure, np.zeros(0, bool))
+            return cls(*of_graph, None, np.zeros(0, bool))
 
         x, smooth_back = own.rows(), directions.smoothing(matrix.t(), hops)
         weight = directions.of_features(x, smooth, smooth_back, max_clusters, random)
@@ -77,12 +82,14 @@ class Embedding:
         origin = values.mean(axis=0)
         block = Block(_rows_of(features, own, weight), origin, smooth(values - origin))
         if dataset.types:  # Neighbours are of another type there, with other features.
-            return cls(block, of_structure, np.ones(len(origin), bool))
-        return cls(block, of_structure, directions.shared_by_neighbours(values, links))
+            return cls(*of_graph, block, np.ones(len(origin), bool))
+        return cls(*of_graph, block, directions.shared_by_neighbours(values, links))
 
     def for_clusters(self, count: int) -> Block:
         """The first directions of each kind, side by side."""
-        blocks = [self.of_structure.part(slice(count + 1)).of_length(_STRUCTURE_BESIDE_FEATURES)]
+        structure = self.of_structure.part(slice(count + 1)).of_length(_STRUCTURE_BESIDE_FEATURES)
+        is_missed = structure.smoothed.any(axis=1) @ self.of_pieces.smoothed == 0
+        blocks = [structure, self.of_pieces.part(is_missed)]
         if self.of_features is not None:
             shared = self.of_features.part(slice(count)).part(self.is_shared[:count])
             # One or two directions cannot tell many clusters apart, so they must not rule.

@@ -43,10 +43,10 @@ class Verdict(NamedTuple):
         return found | {"interval": self.interval, "cautions": list(self.cautions)}
 
 
-def _shortage(runs: Sequence[Evidence]) -> str | None:
+def _shortage(runs: Sequence[Evidence], scored: str) -> str | None:
     distinct = [run for run in runs if not run.is_repeat]
     if (rows := sum(run.num_rows for run in distinct)) < MIN_TEST_ROWS:
-        return f"There are too few test rows to tell: {rows}, where it takes {MIN_TEST_ROWS}."
+        return f"There are too few {scored} to tell: {rows}, where it takes {MIN_TEST_ROWS}."
     counts = [run.num_positives for run in distinct if run.num_positives is not None]
     if counts and sum(counts) < MIN_POSITIVES:
         return (
@@ -82,7 +82,7 @@ def verdict(
     name = metric.name
     if name not in scores["test"] or not runs:
         return Verdict(sentence="There are too few test rows to say how good the model is.")
-    shortage = _shortage(runs)
+    shortage = _shortage(runs, "test rows" if has_split else "nodes")
     cautions = [shortage] if shortage else _disagreement(name, scores, runs[0])
     rivals = {rival: own[name] for rival, own in scores["baselines"].items() if name in own}
     if not rivals:

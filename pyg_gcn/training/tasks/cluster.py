@@ -32,7 +32,7 @@ from pyg_gcn.training.score.partitions import MODULARITY, modularity, modularity
 from pyg_gcn.training.tasks.task import Request, Served, Task
 
 _MODEL = ModelConfig(layers=8, light=True, normalization="row", relations="merged")
-_FREE_KEYS = {"layers", "device", "checkpoint_seconds"}
+_FREE_KEYS = {"layers", "device"}
 _NONE = np.empty(0, np.int64)
 
 
@@ -76,14 +76,14 @@ class ClusterTask(Task):
 
     def check(self, config: Config) -> None:
         super().check(config)
-        usual: dict[str, list[Section]] = {
-            "split": [SplitConfig()],
-            "model": [ModelConfig(), _MODEL],
-            "train": [TrainConfig()],
+        usual: dict[str, Section] = {
+            "split": SplitConfig(),
+            "model": _MODEL,
+            "train": TrainConfig(),
         }
-        for section, allowed in usual.items():
-            for key, value in getattr(config, section):
-                if key not in _FREE_KEYS and all(getattr(own, key) != value for own in allowed):
+        for section, own in usual.items():  # A run's config.yaml lists every key.
+            for key, value in getattr(config, section).model_dump(exclude_unset=True).items():
+                if key not in _FREE_KEYS and getattr(own, key) != value:
                     raise InputError(
                         f"{section}.{key} does not apply to task=cluster, which has no split and "
                         "no epochs. Its settings are clusters and model.layers"

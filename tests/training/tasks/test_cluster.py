@@ -146,6 +146,14 @@ def test_stray_pieces_get_no_cluster(tmp_path):
     assert run.metrics["unclustered"] == 5
 
 
+def test_a_large_piece_without_groups_is_a_cluster_of_its_own(tmp_path):
+    graph, _ = planted(4, 0)
+    nx.add_path(graph, range(1000, 1300))
+    run = clustered(tmp_path, graph, clusters=3)
+    assert frozenset(range(1000, 1300)) in groups(run.predict())
+    assert run.metrics["unclustered"] == 0
+
+
 def test_users_and_items_are_clustered_together(tmp_path):
     random = np.random.default_rng(0)
     users = random.integers(60, size=600)
@@ -163,6 +171,7 @@ def test_users_and_items_are_clustered_together(tmp_path):
         (["train.epochs=5"], "train.epochs does not apply"),
         (["split.test=0.5"], "split.test does not apply"),
         (["model.hidden=8"], "model.hidden does not apply"),
+        (["model.normalization=sym"], "model.normalization does not apply"),
         (["data.target=salary"], "holds a number"),
         (["data.target=team", "data.features=team"], "would give the answer away"),
         (["task=node", "clusters=3"], "clusters does not apply to task=node"),

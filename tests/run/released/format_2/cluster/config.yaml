@@ -1,0 +1,85 @@
+task: cluster
+clusters: 3
+seed: 0
+runs: 1
+baselines: false
+pictures: false
+data:
+  source: /work/main/tests/run/released/inputs/edges.csv
+  nodes: /work/main/tests/run/released/inputs/nodes.csv
+  graphs: null
+  id: null
+  target:
+  - team
+  target_type: null
+  communities: null
+  resolution: 1.0
+  features:
+  - age
+  - city
+  - identity
+  columns: null
+  missing: null
+  text_model: null
+  smiles: null
+  scale: auto
+  feature_rows: null
+  weight: auto
+  directed: false
+  between: null
+  two_sides: null
+  relation: null
+  edge_features: null
+  relations: null
+  types: null
+  node_type: null
+  endpoints: null
+  layout: null
+  delimiter: null
+  header: null
+  sheet: null
+  nodes_delimiter: null
+  nodes_header: null
+  nodes_sheet: null
+  encoding: null
+  comments: true
+  decimal: null
+  dayfirst: null
+split:
+  column: null
+  per_class: null
+  val: null
+  test: null
+  folds: null
+  scaffold: false
+  by: null
+  val_from: null
+  test_from: null
+model:
+  hidden: 64
+  layers: 8
+  dropout: 0.5
+  input_dropout: 0.0
+  normalization: row
+  residual: false
+  norm: null
+  head: false
+  light: true
+  known_labels: false
+  readout: sum
+  decoder: dot
+  relations: merged
+train:
+  epochs: 200
+  lr: 0.01
+  schedule: constant
+  weight_decay: 0.0005
+  decay_layers: all
+  patience: 100
+  select: auto
+  threshold: null
+  device: auto
+  batch_size: null
+  neighbors: null
+  mix: null
+  checkpoint_seconds: 30.0

@@ -79,6 +79,7 @@ def test_only_the_registries_and_the_migration_name_a_task_or_an_objective():
     kinds |= {
         f"training.fit.objectives.{name}" for name in ("classes", "numbers", "yes_no", "links")
     }
+    kinds |= {name for name in TREES if "clusters" in name and name.startswith("training")}
     naming = {name for name, imported in IMPORTS.items() if imported & kinds} - kinds
     assert naming == {"training.tasks.registry", "training.fit.objectives.registry", "run.migrate"}
 

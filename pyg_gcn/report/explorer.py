@@ -12,10 +12,11 @@ from bokeh.plotting import figure
 from bokeh.resources import Resources
 from matplotlib.colors import to_hex
 
+from pyg_gcn.data.arrays import has_fractions
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.report.sketch import SHAPES, Sketch
 from pyg_gcn.report.stories.story import Network, written
-from pyg_gcn.report.style import EDGE_GREY, Colouring, is_drawable, shortened
+from pyg_gcn.report.style import EDGE_GREY, GREY, Colouring, is_drawable, shortened
 
 _WIDTH, _HEIGHT = 960, 640
 _MAX_KEY = 50
@@ -37,16 +38,30 @@ class Explorer(NamedTuple):
 
 
 def _key(colouring: Colouring) -> Key:
-    meaning, _, palette = colouring
+    meaning, values, palette = colouring
+    gaps = [(GREY, "none")] if values.isna().any() else []
     if (scale := palette.scale) is not None:
         steps = np.linspace(*scale.get_clim(), 5)
+        if not has_fractions(values.dropna().to_numpy()):
+            steps = np.unique(steps.round().astype(int))
         colours = map(to_hex, scale.to_rgba(steps))
-        return Key(meaning, list(zip(colours, map(written, steps), strict=True)), 0)
+        return Key(meaning, [*zip(colours, map(written, steps.tolist()), strict=True), *gaps], 0)
     entries = []
     for name in palette.largest(_MAX_KEY):
         number = "" if is_drawable(name) else f" (#{palette.numbers[name]})"
         entries.append((to_hex(palette.colours[name]), shortened(name or "(none)", 60) + number))
-    return Key(meaning, entries, len(palette.colours) - len(entries))
+    return Key(meaning, entries + gaps, len(palette.colours) - len(entries))
+
+
+def _renumber(item: object, ids: dict[str, str]) -> None:
+    """Bokeh counts its objects through the whole process, and a run must repeat byte for byte."""
+    if isinstance(item, dict):
+        for key in item.keys() & {"id", "root_id"}:
+            item[key] = ids.setdefault(item[key], f"p{len(ids)}")
+        item = list(item.values())
+    if isinstance(item, list):
+        for part in item:
+            _renumber(part, ids)
 
 
 def _draw_edges(plot: figure, sketch: Sketch) -> None:
@@ -115,8 +130,10 @@ def explorer(network: Network, dataset: Dataset) -> Explorer:
     texts = {title: [shortened(v, _MAX_TEXT) for v in values] for title, values in facts.items()}
     names = [shortened(name, _MAX_TEXT) for name in sketch.names]
     colours = [list(map(to_hex, own.palette(own.values))) for own in network.colourings]
+    item = json_item(_plot(sketch, colours[0], names, texts), "graph")
+    _renumber(item, {})
     data = {
-        "item": json_item(_plot(sketch, colours[0], names, texts), "graph"),
+        "item": item,
         "pairs": sketch.pairs.tolist(),
         "colours": colours,
         "titles": list(texts),

@@ -59,7 +59,7 @@ def _against_what(story: Story) -> list[str]:
         f"{which}: {rival}{meaning}. Its {SCORES.get(name, name)} is "
         f"{show(metrics['baselines'][rival][name])}, and the model's is "
         f"{show(story.scores[name])}.",
-        _GAPS[verdict.outcome],
+        *([] if verdict.has_too_few else [_GAPS[verdict.outcome]]),
         *verdict.cautions,
         *story.caveats(),
     ]
@@ -67,8 +67,11 @@ def _against_what(story: Story) -> list[str]:
 
 def _what_next(story: Story) -> list[str]:
     verdict = story.findings.verdict
+    if verdict.has_too_few:
+        return ["Get more data before you rely on either method.", story.results()]
     if verdict.outcome == "worse":
-        return [f"By this score, prefer {verdict.best_baseline}.", story.remedy(), story.results()]
+        advice = f"By this score, prefer {verdict.best_baseline}, which this run does not save."
+        return [advice, story.remedy(), story.results()]
     if verdict.outcome == "tie":
         return [
             "As far as this data can tell, either would serve.",
@@ -116,4 +119,8 @@ def opening(story: Story) -> Opening:
     }
     mood = "good" if verdict.is_good else "bad" if verdict.outcome == "worse" else "unsure"
     banner = _BANNERS.get(str(verdict.outcome), "Not compared with any simple alternative")
+    if story.headline not in story.scores:
+        banner = "Not tested"
+    elif verdict.has_too_few:
+        banner = "Too little data to tell how good it is"
     return Opening(banner, mood, answers, *_command(story))

@@ -24,6 +24,7 @@ from pyg_gcn.errors import printable
 GREY, BLUE, ORANGE = "#c8c8c8", "#1f77b4", "#e6770f"
 EDGE_GREY = "#6b7280"
 MAX_LEGEND = 20
+_MAX_EXPLAINED = 50
 
 Colour = tuple[float, float, float, float]
 
@@ -114,6 +115,12 @@ class Palette:
 
     def label(self, name: str, limit: int = 24) -> str:
         return label(name or "(none)", limit, number=self.numbers[name])
+
+    def numbers_in_words(self) -> str:
+        """A sentence, with a space before it, for beside a picture that had to use numbers."""
+        shown = [name for name in self.largest(_MAX_EXPLAINED) if not is_drawable(name)]
+        meanings = [f"#{self.numbers[name]} is {shortened(name, 40)}" for name in shown]
+        return f" In the picture, {', '.join(meanings)}." if meanings else ""
 
     def largest(self, count: int) -> list[str]:
         return sorted(list(self.colours)[:count], key=class_order)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyg_gcn.data.arrays import distinct
+from pyg_gcn.data.arrays import Bools, distinct
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.display_names import display_names
 from pyg_gcn.data.edge_tables import EdgeTable
@@ -19,7 +19,7 @@ from pyg_gcn.report.layout import layout
 
 MAX_ELEMENTS = 2_000_000  # Nodes and edges. Each takes about a kilobyte on its way to a file.
 MAX_CELLS = 10_000_000
-POSITION = "position"  # The graph's attribute that names the nodes' two coordinates.
+POSITION = ("position_x", "position_y")  # The graph's attributes that name its coordinates.
 _PREFIX = "gcn_"
 _PIXELS = 20  # For a unit of the layout, so that Gephi's nodes do not overlap.
 
@@ -75,6 +75,7 @@ def _beside(own: pd.DataFrame, ours: Mapping[str, object]) -> pd.DataFrame:
 def _node_attributes(dataset: Dataset, predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """With the names that the two coordinates have got. The first nodes have predictions."""
     own = pd.concat([as_values(table) for table in dataset.tables], ignore_index=True)
+    own = own.drop(columns="viz", errors="ignore")  # The look that a GEXF source had.
     ours: dict[str, object] = {}
     names = display_names(dataset, np.arange(dataset.num_nodes))
     if not any(_holds(own, name, names) for name in ("label", "Label")):
@@ -83,16 +84,27 @@ def _node_attributes(dataset: Dataset, predictions: pd.DataFrame) -> tuple[pd.Da
         ours |= {"type": np.asarray(dataset.nodes.types), "node_id": dataset.nodes.ids.array}
     ours |= dict(predictions.reset_index(drop=True).drop(columns="type", errors="ignore").items())
     x, y = (_PIXELS * layout(dataset.edges, dataset.num_nodes).astype(float)).round(2).T
-    both = _beside(own, ours | {"x": x, "y": y})
+    prefix = _PREFIX if {"x", "y"} & set(own.columns.astype(str).str.lower()) else ""
+    both = _beside(own, ours | {f"{prefix}x": x, f"{prefix}y": y})
     return both, list(both)[-2:]
 
 
+def _is_mirror_image(rows: Edges, columns: pd.DataFrame) -> Bools:
+    """The second of two rows that list one undirected edge both ways, as a ``Data`` does."""
+    (source, target), content = rows.pairs, pd.util.hash_pandas_object(columns, index=False)
+    listed = pd.MultiIndex.from_arrays([source, target, content])
+    return (source > target) & pd.MultiIndex.from_arrays([target, source, content]).isin(listed)
+
+
 def _listed_edges(table: EdgeTable, num_nodes: int) -> tuple[Edges, pd.DataFrame]:
-    """Rows that say nothing but their ends are merged, as an edge listed both ways is one."""
+    """Rows that say nothing but their ends are merged."""
     rows, own = table.rows, as_values(table.columns.table)
     if own.columns.empty:
         rows = rows.merged(num_nodes, directed=table.directed or table.joins_two_types)
         own = pd.DataFrame(index=range(len(rows)))
+    elif rows.directed and not (table.directed or table.joins_two_types):
+        is_kept = ~_is_mirror_image(rows, own)
+        rows, own = rows.take(is_kept), own[is_kept].reset_index(drop=True)
     for name, values in {"weight": rows.weight, "relation": rows.relations}.items():
         if values is not None and not _holds(own, name, values):
             # Beside a `Weight` too, since GEXF knows only this spelling.
@@ -132,7 +144,7 @@ def as_networkx(dataset: Dataset, predictions: pd.DataFrame, shape: Shape) -> nx
     edges, attributes = _edge_attributes(dataset, links)
     keys = (dataset.nodes.names if dataset.types else dataset.nodes.index).tolist()
     graph = _empty_graph(edges, dataset.num_nodes)
-    graph.graph[POSITION] = position
+    graph.graph.update(zip(POSITION, position, strict=True))
     graph.add_nodes_from(zip(keys, _records(nodes), strict=True))
     ends = ([keys[node] for node in side] for side in edges.pairs.tolist())
     # GraphML takes a multigraph's keys for ids, which must differ.

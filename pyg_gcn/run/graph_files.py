@@ -61,7 +61,7 @@ def _with_one_type(records: list[Attributes]) -> None:
 
 
 def _write_gexf(graph: nx.Graph, path: Path) -> None:
-    nodes, edges, (x, y) = _all_nodes(graph), _all_edges(graph), graph.graph.pop(POSITION)
+    nodes, edges, (x, y) = _all_nodes(graph), _all_edges(graph), map(graph.graph.pop, POSITION)
     for attributes in nodes:
         if "Label" in attributes:  # As Gephi's own tables spell it.
             attributes.setdefault("label", attributes["Label"])
@@ -77,14 +77,9 @@ def _write_gexf(graph: nx.Graph, path: Path) -> None:
     nx.write_gexf(graph, path)
 
 
-def _write_graphml(graph: nx.Graph, path: Path) -> None:
-    del graph.graph[POSITION]
-    nx.write_graphml_xml(graph, path)
-
-
 WRITERS: dict[str, Callable[[nx.Graph, Path], None]] = {
     ".gexf": _write_gexf,
-    ".graphml": _write_graphml,
+    ".graphml": nx.write_graphml_xml,
 }
 
 

@@ -96,3 +96,24 @@ def test_the_demo_finds_the_two_sides_and_ends_on_its_report(command):
     assert run.metrics["test"]["accuracy"] == pytest.approx(33 / 34)
     assert parts(run)[0] == "2 clusters in karate"
     assert not (run.path / "curves.png").exists()
+
+
+def test_several_numbers_each_get_their_own_error(tmp_path):
+    run = train(
+        job(tmp_path, data={"target": ["age", "salary"]}, pictures=True), data=people_tables()
+    )
+    opening = " ".join(parts(run)[1]["opening"])
+    for name, scores in run.metrics["test"]["per_target"].items():
+        assert f"{scores['mae']:,.4g} in {name!r}" in opening
+    assert "below show 'age'" in opening
+
+
+@pytest.mark.parametrize(
+    ("split", "banner"),
+    [({"test": 0}, "Not tested"), ({}, "Too little data to tell how good it is")],
+)
+def test_the_banner_claims_no_tie_without_enough_test_rows(tmp_path, split, banner):
+    config = job(tmp_path, data={"target": "team"}, split=split, pictures=True, baselines=True)
+    opening = parts(train(config, data=people_tables()))[1]["opening"]
+    assert opening[0] == banner
+    assert "either would serve" not in " ".join(opening)

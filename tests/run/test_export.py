@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 
-from pyg_gcn import InputError, train
+from pyg_gcn import InputError, from_networkx, train
 from pyg_gcn.run import export
 from pyg_gcn.run.graph_files import write_graph
 from tests.pipeline import job, people, people_files, shapes
@@ -32,7 +32,9 @@ def test_every_id_and_attribute_reads_back(tmp_path, command, suffix):
     awkward = {"p0": "<b>&", "p1": "好 'x'", "p2": "007"}
     edges, nodes = (frame.replace(awkward) for frame in people())
     edges = edges.assign(weight=np.arange(len(edges)) + 0.5, note='a"b', year=2020)
-    nodes = nodes.assign(zip="00501", name="Person " + nodes.id, card=str(2**60 + 1), visits=3)
+    nodes = nodes.assign(
+        zip="00501", phone="+4712345678", name="Person " + nodes.id, card=str(2**60 + 1), visits=3
+    )
     nodes.loc[5, ["age", "visits"]] = np.nan
     run = train(job(tmp_path / "run", data=people_files(tmp_path, edges, nodes)))
     assert "120 nodes" in command("predict", run.path, "--output", f"out.{suffix}")
@@ -111,6 +113,13 @@ def test_names_and_weights_are_there_beside_columns_that_are_called_so(tmp_path)
     graph = train(job(tmp_path / "run", data=data)).to_networkx()
     assert graph.nodes["p0"].items() >= {"label": "red", "gcn_label": "Person p0"}.items()
     assert graph.edges[tuple(edges.iloc[0])] == {"weight": 9, "amount": 2, "gcn_weight": 2}
+
+
+def test_a_data_lists_each_edge_twice_and_the_graph_has_it_once(tmp_path):
+    club = nx.karate_club_graph()
+    graph = train(job(tmp_path / "run"), data=from_networkx(club, target="club")).to_networkx()
+    nx.write_graphml(graph, tmp_path / "by networkx.graphml")
+    assert sorted(graph.edges(data="weight")) == sorted(club.edges(data="weight"))
 
 
 def test_what_cannot_be_a_graph_file_is_refused(tmp_path, monkeypatch):

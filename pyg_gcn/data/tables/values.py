@@ -10,16 +10,16 @@ from pyg_gcn.data.tables.table import Table
 from pyg_gcn.errors import InputError
 
 _MAX_EXACT = 2**53
-_PLAIN_NUMBER = r"[-+]?[\d.,]*(?:[eE][-+]?\d+)?"
+_PLAIN_NUMBER = r"-?[\d.,]*(?:[eE][-+]?\d+)?"
 
 
 def _numbers(column: Column) -> pd.Series | None:
-    """``None`` where a number would lose something: a unit, leading zeros, or an id's digits."""
+    """``None`` where a number would lose something: a unit, a plus, zeros, or an id's digits."""
     try:
         numbers = column.numbers if column.type in (ColumnType.NUMBER, ColumnType.FLAG) else None
     except InputError:
         return None
-    if numbers is None or (np.abs(numbers) >= _MAX_EXACT).any():
+    if numbers is None or np.isnan(numbers).all() or (np.abs(numbers) >= _MAX_EXACT).any():
         return None
     if not column.text[~np.isnan(numbers)].str.fullmatch(_PLAIN_NUMBER).all():
         return None

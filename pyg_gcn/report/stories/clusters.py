@@ -47,14 +47,19 @@ class ClusterStory(Story):
 
     @property
     def title(self) -> str:
-        return f"{len(self.findings.metrics['clusters']):,} clusters{self.place or ' in the graph'}"
+        return f"{self._count}{self.place or ' in the graph'}"
+
+    @property
+    def _count(self) -> str:
+        count = len(self.findings.metrics["clusters"])
+        return "1 cluster" if count == 1 else f"{count:,} clusters"
 
     def what(self) -> list[str]:
         metrics, is_stated = self.findings.metrics, self.findings.config.clusters is not None
         has_features = any(own["features"] for own in metrics["clusters"])
         sentences = [
-            f"The model divided {len(self.table):,} nodes into {len(metrics['clusters']):,} "
-            f"clusters, by their links{' and features' if has_features else ''}, without labels."
+            f"The model divided {len(self.table):,} nodes into {self._count}, "
+            f"by their links{' and features' if has_features else ''}, without labels."
         ]
         if not is_stated:
             sentences.append("It chose the number itself.")
@@ -103,13 +108,15 @@ class ClusterStory(Story):
         return "predictions.csv has each node's cluster."
 
     def remedy(self) -> str:
-        return "For other clusters, set their number with clusters=N, or name data.features."
+        return "For other clusters, set their number with clusters=N, or change data.features."
 
     def sections(self) -> list[Section]:
         profiles = self.findings.metrics["clusters"]
         has_features, has_labels = any(own["features"] for own in profiles), "target" in self.table
         rows = [_row(own, has_features=has_features, has_labels=has_labels) for own in profiles]
         words = "From the largest. A central member has the most links inside its cluster."
+        if self.dataset.edges.weight is not None:
+            words += " Links count by their weights."
         if len(rows) > _LISTED_CLUSTERS:
             words += f" metrics.json has all {len(rows):,}."
         return [Section("The clusters", words, rows[:_LISTED_CLUSTERS])]

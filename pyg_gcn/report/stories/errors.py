@@ -12,6 +12,8 @@ from pyg_gcn.report.style import Palette, as_png
 from pyg_gcn.training.fit.objectives.objective import Objective
 from pyg_gcn.training.score.metrics import Scores
 
+_LISTED_TARGETS = 8
+
 
 def positive_name(objective: Objective) -> str:
     """A yes goes by the name of its column."""
@@ -36,6 +38,11 @@ class Errors(ABC):
     def in_words(self, headline: str, scores: Scores, tested: str) -> list[str]:
         """``tested`` names the test rows."""
 
+    @property
+    def shown(self) -> str:
+        """A sentence on what tables and pictures leave out, if anything."""
+        return ""
+
     @abstractmethod
     def worst(self) -> pd.DataFrame: ...
 
@@ -45,12 +52,14 @@ class Errors(ABC):
 
 class Mistakes(Errors):
     heading = "Most confident mistakes"
-    intro = "The model was sure of these, and the label says otherwise. Some labels may be wrong."
+    intro = (
+        "Here the label says otherwise. Where the confidence is high, the label is worth a look."
+    )
 
     def kind(self) -> str:
         names = self.objective.output_names
         if names == self.objective.columns:
-            return "yes or no" + (" for each" if len(names) > 1 else "")
+            return "yes or no" + (f" for each of {listing(names, 5)}" if len(names) > 1 else "")
         return f"one of {len(names):,} classes: {listing(names, 5)}"
 
     def in_words(self, headline: str, scores: Scores, tested: str) -> list[str]:
@@ -64,8 +73,8 @@ class Mistakes(Errors):
             )
         else:
             words = (
-                f"Its average precision, the usual share of right ones in a list of its likeliest, "
-                f"is {value:.3f} on {tested}."
+                f"Its average precision is {value:.3f} on {tested}. That would be 1 if it ranked "
+                "all positives first, and guessing gives their share."
             )
         return [words] if self.objective.sought is None else [*self._on_flags(), words]
 
@@ -84,6 +93,7 @@ class Mistakes(Errors):
 
     def overview(self, palette: Palette) -> Section:
         text = "Each row is an actual class. Those off the diagonal were taken for another."
+        text += palette.numbers_in_words()
         return Section(
             "Confusion matrix", text, picture=as_png(plots.draw_confusion(self.rows, palette))
         )
@@ -96,7 +106,19 @@ class Residuals(Errors):
     def kind(self) -> str:
         return "a number" + (" for each" if self.objective.width > 1 else "")
 
+    @property
+    def shown(self) -> str:
+        first, *others = self.objective.columns
+        return f"The tables and pictures below show {first!r}." if others else ""
+
     def in_words(self, headline: str, scores: Scores, tested: str) -> list[str]:
+        if "per_target" in scores:
+            each = [f"{own['mae']:,.4g} in {name!r}" for name, own in scores["per_target"].items()]
+            more = " and so on" if len(each) > _LISTED_TARGETS else ""
+            return [
+                f"On {tested}, it was off on average by {', '.join(each[:_LISTED_TARGETS])}{more}.",
+                "The RMSE below is the plain mean over these, so the largest unit counts most.",
+            ]
         words = [
             f"On {tested}, it was off by {scores['mae']:,.4g} on average. The RMSE, in which "
             f"large errors count for more, is {scores['rmse']:,.4g}."

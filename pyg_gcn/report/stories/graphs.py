@@ -73,6 +73,7 @@ class GraphStory(RowStory):
 
     def later_sections(self) -> list[Section]:
         text = "Picked at random" + (" from the test." if len(self.tested) else ".")
+        text += self.palette.numbers_in_words()
         return [
             Section(f"Some {self.noun}s", text, picture=self.picture),
             *super().later_sections(),

@@ -43,7 +43,7 @@ class RowStory(Story):
 
     @property
     def target(self) -> str:
-        return listing(self.objective.columns, 3)
+        return listing(self.dataset.labels.names or self.objective.columns, 3)
 
     @property
     def title(self) -> str:
@@ -66,7 +66,7 @@ class RowStory(Story):
             sentences.append(f"It learned from the labels of {trained:,} of them.")
         if len(self.unlabelled):
             sentences.append(f"{len(self.unlabelled):,} had no label, and now have a prediction.")
-        return sentences
+        return [*sentences, self.errors.shown]
 
     def how_well(self) -> list[str]:
         tested = f"{len(self.tested):,} test {self.noun}s whose labels it had not seen"

@@ -10,13 +10,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
 from pyg_gcn import ops
-from pyg_gcn.data.arrays import Bools, DenseOrSparse, Floats
+from pyg_gcn.data.arrays import Bools, DenseOrSparse, Floats, Ints
 
 Smoothing = Callable[[Floats], Floats]
 
 _ITERATIONS, _SPARE_DIRECTIONS = 6, 16
 _MIN_RELATIVE_SPREAD = 1e-4  # Below this a direction is rounding error.
-_CHANCE_DEVIATIONS = 3
+_CHANCE_TRIALS, _CHANCE_DEVIATIONS = 24, 3.5
 _DEGREE_SHARE = 0.3
 _MAX_DENSE_NODES = 300
 _LARGE_PIECE = 0.03  # Of the nodes.
@@ -59,16 +59,30 @@ def of_features(
     return (rarity * basis @ rotation[is_real].T / spread[is_real])[:, :count]
 
 
-def shared_by_neighbours(values: Floats, matrix: sp.csr_array) -> Bools:
-    """Whether linked nodes are more alike in each column than chance would have them."""
+def shared_by_neighbours(
+    values: Floats, matrix: sp.csr_array, types: Ints | None, random: Generator
+) -> Bools:
+    """Whether linked nodes are more alike in each column than they are with random signs.
+
+    A node's neighbours may be of another type, with other features. So where there are types,
+    nodes that share a neighbour count too.
+    """
     links = (matrix - sp.diags_array(matrix.diagonal())).tocsr()
-    degree = links.sum(axis=1)
-    if not degree.any():
-        return np.ones(values.shape[1], bool)
-    centred = values - degree @ values / degree.sum()
-    agreement = (centred * (links @ centred)).sum(axis=0)
-    variance = degree @ centred**2 / degree.sum()
-    return agreement > _CHANCE_DEVIATIONS * variance * np.sqrt(2 * np.square(links.data).sum())
+    degree = np.maximum(links.sum(axis=1), 1e-30)
+    groups = np.zeros(len(values), int) if types is None else types
+    members = sp.csr_array((degree, (groups, np.arange(len(values)))))
+    centred = values - (members @ values / np.maximum(members.sum(axis=1), 1e-30)[:, None])[groups]
+    with_itself = 0 if types is None else (1 / degree) @ (links.power(2) @ centred**2)
+
+    def agreement(x: Floats) -> Floats:
+        around = links @ x
+        if types is None:
+            return (x * around).sum(axis=0)
+        return (x * around).sum(axis=0) + (1 / degree) @ around**2 - with_itself
+
+    signs = random.choice(np.array([-1, 1], np.int8), (_CHANCE_TRIALS, len(values), 1))
+    by_chance = np.sqrt(np.mean([agreement(centred * own) ** 2 for own in signs], axis=0))
+    return agreement(centred) > _CHANCE_DEVIATIONS * by_chance
 
 
 def of_structure(matrix: sp.csr_array, count: int, random: Generator) -> Floats:

@@ -31,14 +31,16 @@ class Block(NamedTuple):
 
     weight: Floats  # A row for each of the model's features.
     origin: Floats
-    smoothed: Floats  # A row for each node, less the origin.
+    smoothed: Floats  # A row for each node.
 
     def part(self, columns: slice | Bools) -> Block:
         return Block(*(values[..., columns] for values in self))
 
     def of_length(self, length: float) -> Block:
         """On average over the nodes."""
-        factor = length / max(float(np.linalg.norm(self.smoothed, axis=1).mean()), 1e-30)
+        factor = length / max(
+            float(np.linalg.norm(self.smoothed - self.origin, axis=1).mean()), 1e-30
+        )
         return Block(*(values * factor for values in self))
 
 
@@ -79,11 +81,9 @@ class Embedding:
         x, smooth_back = own.rows(), directions.smoothing(matrix.t(), hops)
         weight = directions.of_features(x, smooth, smooth_back, max_clusters, random)
         values = x @ weight
-        origin = values.mean(axis=0)
-        block = Block(_rows_of(features, own, weight), origin, smooth(values - origin))
-        if dataset.types:  # Neighbours are of another type there, with other features.
-            return cls(*of_graph, block, np.ones(len(origin), bool))
-        return cls(*of_graph, block, directions.shared_by_neighbours(values, links))
+        block = Block(_rows_of(features, own, weight), values.mean(axis=0), smooth(values))
+        types = None if dataset.nodes.types is None else dataset.nodes.types.codes
+        return cls(*of_graph, block, directions.shared_by_neighbours(values, links, types, random))
 
     def for_clusters(self, count: int) -> Block:
         """The first directions of each kind, side by side."""
@@ -97,4 +97,5 @@ class Embedding:
         return Block(*(np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)))
 
     def vectors(self, count: int) -> Floats:
-        return unit_vectors(torch.from_numpy(self.for_clusters(count).smoothed)).numpy()
+        _, origin, smoothed = map(torch.from_numpy, self.for_clusters(count))
+        return unit_vectors(smoothed, origin).numpy()

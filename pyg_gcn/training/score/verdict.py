@@ -33,6 +33,7 @@ class Verdict(NamedTuple):
     interval: list[float] | None = None  # Of the model's score less that baseline's.
     sentence: str = ""
     cautions: Sequence[str] = ()
+    has_too_few: bool = False  # Of the test rows or positives, so that a tie means nothing.
 
     @property
     def is_good(self) -> bool:
@@ -103,4 +104,4 @@ def verdict(
         f"{best} ({rivals[best]:.4f}). The gap is {gap:+.4f}, with a 95% range of {low:+.4f} to "
         f"{high:+.4f}."
     )
-    return Verdict(outcome, best, [low, high], sentence, cautions)
+    return Verdict(outcome, best, [low, high], sentence, cautions, bool(shortage))

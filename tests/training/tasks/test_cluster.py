@@ -154,6 +154,32 @@ def test_a_large_piece_without_groups_is_a_cluster_of_its_own(tmp_path):
     assert run.metrics["unclustered"] == 0
 
 
+def test_a_node_of_which_nothing_is_known_gets_no_cluster(tmp_path):
+    edges = people()[0]
+    run = clustered(tmp_path, people_tables(), ["data.features=[salary,team]"], clusters=3)
+    edges.loc[len(edges)] = ["stranger", "other"]
+    predicted = run.predict(people_tables(edges)).prediction
+    assert set(predicted.index[predicted.isna()]) == {"stranger", "other"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_on_two_sides_noise_is_dropped_and_a_real_feature_kept(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    users = random.integers(150, size=1200)
+    bought = pd.DataFrame(
+        {"user": users, "item": users // 50 * 30 + random.integers(30, size=1200)}
+    )
+    items = pd.DataFrame({"id": range(90), "genre": np.repeat(list("abc"), 30)})
+    items["colour"] = random.choice(list("rgb"), 90)
+    data, widths = {"source": bought, "nodes": items}, {}
+    for name in ("colour", "genre"):
+        keys = ["data.between=[user,item]", "data.node_type=item", f"data.features={name}"]
+        run = clustered(tmp_path / name, data, keys, clusters=3)
+        assert run.metrics["modularity"] > 0.65
+        widths[name] = run.embed().shape[1]
+    assert widths["genre"] > widths["colour"]
+
+
 def test_users_and_items_are_clustered_together(tmp_path):
     random = np.random.default_rng(0)
     users = random.integers(60, size=600)

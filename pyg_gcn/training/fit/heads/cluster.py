@@ -9,13 +9,10 @@ from pyg_gcn.data.arrays import Ints
 from pyg_gcn.training.fit.heads.node import NodeBatcher
 from pyg_gcn.training.fit.network import Head, Inference
 
-_NO_LENGTH = 1e-12
 
-
-def unit_vectors(h: Tensor) -> Tensor:
-    """NaN for a node of which nothing is known, as its vector points nowhere."""
-    length = h.norm(dim=1, keepdim=True)
-    return torch.where(length > _NO_LENGTH, F.normalize(h, eps=_NO_LENGTH), torch.nan)
+def unit_vectors(h: Tensor, origin: Tensor) -> Tensor:
+    """NaN for a node of which nothing is known, and nothing of its neighbours."""
+    return torch.where(h.any(dim=1, keepdim=True), F.normalize(h - origin, eps=1e-30), torch.nan)
 
 
 class ClusterBatcher(NodeBatcher):
@@ -44,7 +41,7 @@ class ClusterHead(Head):
         return None
 
     def vectors(self, h: Tensor) -> Tensor:
-        return unit_vectors(h - self.origin)
+        return unit_vectors(h, self.origin)
 
     def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor:
         return 2 * self.vectors(h) @ self.centres.T - self.centres.square().sum(1)

@@ -5,8 +5,8 @@ runs: 1
 baselines: false
 pictures: false
 data:
-  source: /work/main/tests/run/released/inputs/edges.csv
-  nodes: /work/main/tests/run/released/inputs/nodes.csv
+  source: ../../inputs/edges.csv
+  nodes: ../../inputs/nodes.csv
   graphs: null
   id: null
   target:

@@ -40,6 +40,8 @@ def test_a_sample_keeps_every_class_and_its_edges(seed):
     assert SAMPLE_SIZE / 2 < len(nodes) <= SAMPLE_SIZE
     assert set(classes[nodes]) == set(classes)
     assert np.mean(np.diff(neighbours[nodes][:, nodes].indptr) > 0) > 0.9
+    classes[-500:] = np.arange(1, 501)  # Too many for each to earn a node by its size.
+    assert len(set(classes[sample_nodes(neighbours, np.diff(neighbours.indptr), classes)])) == 501
 
 
 def test_a_name_that_the_font_lacks_becomes_a_number():

@@ -35,16 +35,27 @@ class Adam:
     """``decays`` has each parameter's weight decay."""
 
     def __init__(self, parameters: Sequence[Tensor], decays: Sequence[float]) -> None:
-        self._moments = list(map(_Moments.of, parameters))
-        self._by_decay: dict[float, list[tuple[Tensor, _Moments]]] = {}
-        for parameter, moments, decay in zip(parameters, self._moments, decays, strict=True):
-            self._by_decay.setdefault(decay, []).append((parameter, moments))
+        self._parameters = parameters
+        self._moments: dict[int, _Moments] = {}  # By position.
+        self._by_decay: dict[float, list[int]] = {}
+        for position, decay in enumerate(decays):
+            self._by_decay.setdefault(decay, []).append(position)
+
+    def _moments_at(self, position: int) -> _Moments:
+        """Made when first needed, as a lazy module's parameters have no shape before a call."""
+        if position not in self._moments:
+            self._moments[position] = _Moments.of(self._parameters[position])
+        return self._moments[position]
 
     @torch.no_grad()
     def step(self, lr: float) -> None:
         """Also clears the gradients."""
-        for decay, group in self._by_decay.items():
-            rows = [(own, own.grad, *moments) for own, moments in group if own.grad is not None]
+        for decay, positions in self._by_decay.items():
+            rows = []
+            for position in positions:
+                parameter = self._parameters[position]
+                if parameter.grad is not None:
+                    rows.append((parameter, parameter.grad, *self._moments_at(position)))
             if not rows:
                 continue
             parameters, gradients, means, squares, steps = zip(*rows, strict=True)
@@ -59,10 +70,11 @@ class Adam:
     def state(self) -> Tensors:
         return {
             f"{position}/{name}": tensor
-            for position, moments in enumerate(self._moments)
+            for position, moments in self._moments.items()
             for name, tensor in moments._asdict().items()
         }
 
     def restore(self, state: Tensors) -> None:
-        for name, tensor in self.state().items():
-            tensor.copy_(state[name])
+        for key, saved in state.items():
+            position, name = key.split("/")
+            getattr(self._moments_at(int(position)), name).copy_(saved)

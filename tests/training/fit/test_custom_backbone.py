@@ -128,3 +128,11 @@ def test_a_setting_that_only_the_repr_shows_warns_too(tmp_path, caplog):
     train(job(tmp_path, data={"source": "karate"}, train={"epochs": 1}), model=pooled(1))
     load(tmp_path, model=pooled(3)).predict()
     assert "kernel_size=(3,)" in caplog.text
+
+
+def test_a_module_may_leave_its_input_width_to_its_first_call(tmp_path):
+    def lazy(_, out_channels):
+        return sage(-1, out_channels)
+
+    run = train(job(tmp_path / "run", data=people_files(tmp_path), model=None), model=lazy)
+    assert run.metrics["test"]["accuracy"] > 0.6

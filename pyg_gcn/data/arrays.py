@@ -50,3 +50,10 @@ def runs_of_cost(costs: Array, budget: int) -> list[Ints]:
     """Cuts positions into consecutive runs that each cost about ``budget``."""
     starts = 1 + np.flatnonzero(np.diff(costs.cumsum() // budget))
     return np.split(np.arange(len(costs)), starts)
+
+
+def membership(groups: Ints, weights: Floats | None = None) -> sp.csr_array:
+    """A row for each group, whose product with values sums those of its members. -1 is in none."""
+    members = np.flatnonzero(groups >= 0)
+    values = np.ones(len(members)) if weights is None else weights[members]
+    return sp.csr_array((values, (groups[members], members)), (int(groups.max()) + 1, len(groups)))

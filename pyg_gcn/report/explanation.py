@@ -76,6 +76,6 @@ def draw_parts(
         molecules.show(left, molecules.formula(smiles, 900, 800, shades))
         return canvas
     shown = np.sort(np.argsort(-strength, kind="stable")[:SAMPLE_SIZE])
-    edges = Edges(np.stack(sp.triu(neighbours[shown][:, shown]).coords))
-    draw_network(left, Sketch.of_edges(edges, nodes["name"].iloc[shown].tolist()), colours[shown])
+    sketch = Sketch.of_part(neighbours, shown, nodes["name"].iloc[shown].tolist())
+    draw_network(left, sketch, colours[shown])
     return canvas

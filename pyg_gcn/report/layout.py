@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.arrays import Floats, Ints, membership
 from pyg_gcn.data.communities import find_communities
 from pyg_gcn.data.edges import Edges
 
@@ -58,7 +58,7 @@ def _discs(neighbours: sp.csr_array, groups: Ints) -> Points:
     """A disc is a spiral of its nodes, with the best connected in the middle."""
     sizes, count = np.bincount(groups), len(groups)
     radii, placed = _DISC_MARGIN * np.sqrt(sizes), slice(_MAX_PLACED_DISCS)
-    members = sp.csr_array((np.ones(count), (groups, np.arange(count))))[placed]
+    members = membership(groups)[placed]
     centres = _beside_their_neighbours(radii[placed], (members @ neighbours @ members.T).toarray())
     inner = (np.abs(centres) + radii[placed]).max()
     centres = np.append(centres, _in_rings(radii[_MAX_PLACED_DISCS:], inner))
@@ -74,7 +74,7 @@ def _settled(positions: Floats, neighbours: sp.csr_array, groups: Ints) -> Float
     stiffness = np.where(groups[links.row] == groups[links.col], _SPRING, _SPRING_BETWEEN)
     stiffness = stiffness / np.minimum(degree[links.row], degree[links.col]) ** 0.8
     springs = sp.csr_array((stiffness, links.coords), links.shape)
-    members = sp.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    members = membership(groups)
     tension, sizes = springs.sum(axis=1)[:, None], members.sum(axis=1)[:, None]
     for reach in np.geomspace(1 + np.sqrt(len(groups)) / 8, 0.05, _STEPS):
         x, y = positions.astype(np.float32).T.copy()

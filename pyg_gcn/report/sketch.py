@@ -79,6 +79,14 @@ class Sketch:
         )
 
     @classmethod
+    def of_part(
+        cls, neighbours: sp.csr_array, nodes: Ints, names: list[str], scale: float = 1
+    ) -> Self:
+        return cls.of_edges(
+            Edges(np.stack(sp.triu(neighbours[nodes][:, nodes]).coords)), names, scale
+        )
+
+    @classmethod
     def of(cls, dataset: Dataset, groups: Ints) -> Self:
         """A sample keeps each of ``groups`` and each type. The layout knows nothing of them."""
         count, kinds, pairs = dataset.num_nodes, node_kinds(dataset), dataset.edges.pairs

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyg_gcn.data.arrays import Bools, distinct
+from pyg_gcn.data.arrays import Bools
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.display_names import display_names
 from pyg_gcn.data.edge_tables import EdgeTable
@@ -117,29 +117,26 @@ def _edge_attributes(dataset: Dataset, links: pd.DataFrame | None) -> tuple[Edge
     pairs = [rows.pairs for rows, _ in listed]
     frame = pd.concat([attributes for _, attributes in listed], ignore_index=True)
     if links is not None:
-        pairs.append(dataset.end_positions(links).T)
+        ends = dataset.end_positions(links).T
+        # Two nodes may each have the other among their likeliest.
+        is_first = ~pd.Index(dataset.link_space.keys(ends)).duplicated()
+        links = links[is_first]
+        pairs.append(ends[:, is_first])
         is_new = np.arange(len(frame) + len(links)) >= len(frame)
         score = np.append(np.full(len(frame), np.nan), links["score"])
         frame = _beside(frame.reindex(range(len(is_new))), {"predicted": is_new, "score": score})
     return Edges(np.concatenate(pairs, axis=1), directed=dataset.edges.directed), frame
 
 
-def _without_mirrored(links: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    """Two nodes may each have the other among their likeliest."""
-    keys = dataset.link_space.keys(dataset.end_positions(links).T)
-    return links[~pd.Index(keys).duplicated()]
-
-
 def _empty_graph(edges: Edges, num_nodes: int) -> nx.Graph:
-    if edges.directed:
-        keys = distinct(edges.pairs[0].astype(np.int64) * num_nodes + edges.pairs[1])
-        return nx.MultiDiGraph() if len(keys) < len(edges) else nx.DiGraph()
-    return nx.MultiGraph() if len(edges.distinct_keys(num_nodes)) < len(edges) else nx.Graph()
+    if len(edges.merged(num_nodes, directed=edges.directed)) < len(edges):
+        return nx.MultiDiGraph() if edges.directed else nx.MultiGraph()
+    return nx.DiGraph() if edges.directed else nx.Graph()
 
 
 def as_networkx(dataset: Dataset, predictions: pd.DataFrame, shape: Shape) -> nx.Graph:
     """On a typed graph a node's key is its type and its id, as in ``user 7``."""
-    links = _without_mirrored(predictions, dataset) if shape == Shape.EDGES else None
+    links = predictions if shape == Shape.EDGES else None
     nodes, position = _node_attributes(dataset, predictions if links is None else pd.DataFrame())
     edges, attributes = _edge_attributes(dataset, links)
     keys = (dataset.nodes.names if dataset.types else dataset.nodes.index).tolist()

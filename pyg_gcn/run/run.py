@@ -65,7 +65,7 @@ class Run:
         self, path: Path, saved: SavedRun, inputs: Inputs, factory: ModelFactory | None
     ) -> None:
         self.path, self.config, self.metrics = path, saved.config, saved.metrics
-        self._server = Server(saved, inputs, factory)
+        self._server = Server(path, saved, inputs, factory)
         self._task = task_for(saved.model.config)
 
     def __repr__(self) -> str:
@@ -108,7 +108,7 @@ class Run:
 
         ``all_rows`` scores those too, for a new period or an unrelated graph with the same ids.
         """
-        served = self._read(data, overrides, needs_labels=True, allow_drift=allow_drift)
+        served = self._server.serve(data, overrides, needs_labels=True, allow_drift=allow_drift)
         split, parts = self._task.split_to_score(served, all_rows=all_rows)
         if not len(split.test):
             advice = "" if all_rows else ". To score those too, pass --all (all_rows=True)"
@@ -162,7 +162,7 @@ class Run:
         A link model adds an edge for each row of :meth:`predict`.
         """
         export.check_shape(self._task.shape)
-        served = self._read(
+        served = self._server.serve(
             data, overrides, needs_labels=False, allow_drift=allow_drift, keeps_edge_columns=True
         )
         export.check_size(served.dataset)
@@ -188,27 +188,5 @@ class Run:
         return [*input_paths(self.config.data, {}), *input_paths(config.data, {})]
 
     def _serve(self, data: object, overrides: Overrides, *, allow_drift: bool) -> Served:
-        served = self._read(data, overrides, needs_labels=False, allow_drift=allow_drift)
+        served = self._server.serve(data, overrides, needs_labels=False, allow_drift=allow_drift)
         return self._task.informed(served)
-
-    def _read(
-        self,
-        data: object,
-        overrides: Overrides,
-        *,
-        needs_labels: bool,
-        allow_drift: bool,
-        keeps_edge_columns: bool = False,
-    ) -> Served:
-        if isinstance(data, Data) and data.get("encoded_for") == str(self.path):
-            raise InputError(
-                "This Data comes from to_data, so its features would be encoded twice. Pass the "
-                "original graph, or give this one to run.module()"
-            )
-        return self._server.serve(
-            data,
-            overrides,
-            needs_labels=needs_labels,
-            allow_drift=allow_drift,
-            keeps_edge_columns=keeps_edge_columns,
-        )

@@ -4,8 +4,10 @@ import contextlib
 import logging
 from dataclasses import dataclass
 from itertools import zip_longest
+from pathlib import Path
 
 import torch
+from torch_geometric.data import Data
 
 from pyg_gcn.config.features import FeatureKind, names_of
 from pyg_gcn.config.load import Overrides, as_changes
@@ -82,6 +84,7 @@ def _check_drift(findings: list[Finding], *, is_allowed: bool) -> None:
 class Server:
     """``own_inputs`` are the objects in memory that the run was trained on, if any."""
 
+    path: Path
     run: SavedRun
     own_inputs: Inputs
     factory: ModelFactory | None
@@ -95,6 +98,11 @@ class Server:
         allow_drift: bool,
         keeps_edge_columns: bool = False,
     ) -> Served:
+        if isinstance(data, Data) and data.get("encoded_for") == str(self.path):
+            raise InputError(
+                "This Data comes from to_data, so its features would be encoded twice. Pass the "
+                "original graph, or give this one to run.module()"
+            )
         changes, inputs = as_changes(overrides), as_inputs(data)
         config, given = serving_config(self.run, changes, inputs), changes.get("data", {})
         for options in (config.data, *(own for *_, own in config.data.tables())):

@@ -1,13 +1,11 @@
 """The story of a prediction for each whole graph."""
 
 import numpy as np
-import scipy.sparse as sp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.display_names import names_of
-from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.molecules import SMILES
 from pyg_gcn.report import molecules
 from pyg_gcn.report.networks import draw_network
@@ -43,8 +41,7 @@ class GraphStory(RowStory):
         whole = self.dataset.neighbours[own][:, own]
         degree = np.diff(whole.indptr)
         nodes = sample_nodes(whole, degree, np.zeros(len(degree), int), _MAX_NODES)
-        edges = Edges(np.stack(sp.triu(whole[nodes][:, nodes]).coords))
-        sketch = Sketch.of_edges(edges, [""] * len(nodes), scale=0.5)
+        sketch = Sketch.of_part(whole, nodes, [""] * len(nodes), scale=0.5)
         draw_network(
             axes, sketch, self.palette(self.table["prediction"].iloc[[row]]), has_names=False
         )

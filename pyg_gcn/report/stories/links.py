@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pyg_gcn.data.arrays import Ints
+from pyg_gcn.data.arrays import Ints, distinct
 from pyg_gcn.data.display_names import display_names
 from pyg_gcn.report.findings import in_part
 from pyg_gcn.report.networks import add_notes, draw_lines, draw_network
 from pyg_gcn.report.sketch import Sketch, node_kinds
-from pyg_gcn.report.stories.story import Cell, Item, Network, Section, Story, Use, share
+from pyg_gcn.report.stories.story import Item, Network, Section, Story, Use, share
 from pyg_gcn.report.style import BLUE, GREY, ORANGE, Colouring, Palette, figure
 from pyg_gcn.training.links.ranking import RECALL, TOP
 
@@ -70,13 +70,18 @@ class LinkStory(Story):
     def results(self) -> str:
         return "predictions.csv has the scores of the pairs that were tested."
 
-    def _suggestions(self, row: int, count: int) -> list[Item]:
-        """For that one of the ranked sources."""
-        assert self.findings.ranked is not None and self.findings.ranked.lists is not None
-        lists = self.findings.ranked.lists
-        targets, is_hit = lists.targets[row, :count], lists.is_hit[row, :count]
-        names = display_names(self.dataset, targets[targets >= 0])
-        return [Item(name, bool(hit)) for name, hit in zip(names, is_hit, strict=False)]
+    def _suggestions(self, rows: Ints, count: int) -> list[list[Item]]:
+        """For these of the ranked sources."""
+        ranked = self.findings.ranked
+        if ranked is None or ranked.lists is None:
+            return []
+        targets, is_hit = ranked.lists.targets[rows, :count], ranked.lists.is_hit[rows, :count]
+        nodes = distinct(targets[targets >= 0])
+        names = dict(zip(nodes, display_names(self.dataset, nodes), strict=True))
+        return [
+            [Item(names[node], bool(hit)) for node, hit in zip(*own, strict=True) if node >= 0]
+            for own in zip(targets, is_hit, strict=True)
+        ]
 
     @property
     def _ranked_sources(self) -> Ints:
@@ -84,12 +89,12 @@ class LinkStory(Story):
         return np.empty(0, np.int64) if ranked is None else ranked.sources
 
     def sections(self) -> list[Section]:
-        sources, rows = self._ranked_sources, list[dict[str, Cell]]()
-        for row in np.random.default_rng(0).permutation(len(sources))[:_SOURCES]:
-            (name,) = display_names(self.dataset, sources[[row]])
-            rows.append(
-                {self._ends[0]: name, "suggested, best first": self._suggestions(row, _SUGGESTIONS)}
-            )
+        picked = np.random.default_rng(0).permutation(len(self._ranked_sources))[:_SOURCES]
+        names = display_names(self.dataset, self._ranked_sources[picked])
+        rows = [
+            {self._ends[0]: name, "suggested, best first": items}
+            for name, items in zip(names, self._suggestions(picked, _SUGGESTIONS), strict=True)
+        ]
         text = (
             f"For {len(rows)} picked at random, as in the test. A tick marks a hidden link that "
             "it found. The others are not known links, and may be good suggestions too."
@@ -107,19 +112,10 @@ class LinkStory(Story):
     @cached_property
     def network(self) -> Network:
         sketch = Sketch.of(self.dataset, np.zeros(self.dataset.num_nodes, np.int64))
-        rows, suggested = (
-            pd.Index(self._ranked_sources).get_indexer(sketch.nodes),
-            [""] * len(sketch.nodes),
-        )
-        if (ranked := self.findings.ranked) is not None and ranked.lists is not None:
-            targets = ranked.lists.targets[rows[rows >= 0], :_ON_HOVER]
-            names = np.asarray(display_names(self.dataset, np.maximum(targets, 0).ravel())).reshape(
-                targets.shape
-            )
-            for place, own, is_listed in zip(
-                np.flatnonzero(rows >= 0), names, targets >= 0, strict=True
-            ):
-                suggested[place] = ", ".join(own[is_listed])
+        rows = pd.Index(self._ranked_sources).get_indexer(sketch.nodes)
+        ranked, suggested = np.flatnonzero(rows >= 0), [""] * len(rows)
+        for place, items in zip(ranked, self._suggestions(rows[ranked], _ON_HOVER), strict=True):
+            suggested[place] = ", ".join(item.text for item in items)
         colouring = self.colouring._replace(values=self.colouring.values.iloc[sketch.nodes])
         return Network(sketch, [colouring], {"suggested": suggested})
 

@@ -42,9 +42,9 @@ class NodeStory(RowStory):
         return super().title
 
     def how_well(self) -> list[str]:
-        config, sentences = self.findings.config, super().how_well()
+        config = self.findings.config
         if not config.data.communities:
-            return sentences
+            return super().how_well()
         method = text.METHODS[config.data.communities]
         return [
             f"It agrees with {method} on {share(self.scores['accuracy'])} of {len(self.tested):,} "

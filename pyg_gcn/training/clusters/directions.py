@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from numpy.random import Generator
-from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
 from pyg_gcn import ops
-from pyg_gcn.data.arrays import Bools, DenseOrSparse, Floats, Ints
+from pyg_gcn.data.arrays import Bools, DenseOrSparse, Floats, Ints, membership
+from pyg_gcn.training.fit.light_backbone import mean_over_hops
 
 Smoothing = Callable[[Floats], Floats]
 
@@ -23,15 +23,11 @@ _LARGE_PIECE = 0.03  # Of the nodes.
 
 
 def smoothing(matrix: ops.Adjacency, hops: int) -> Smoothing:
-    """The mean over hops 0 to ``hops``, as ``LightBackbone`` takes it."""
-
     def smooth(x: Floats) -> Floats:
         if not x.shape[1]:
             return x
-        own = total = torch.from_numpy(np.ascontiguousarray(x, np.float32))
-        for _ in range(hops):
-            total = ops.spmm(matrix, total).add_(own)
-        return (total / (hops + 1)).numpy()
+        own = torch.from_numpy(np.ascontiguousarray(x, np.float32))
+        return mean_over_hops(own, [matrix] * hops).numpy()
 
     return smooth
 
@@ -70,7 +66,7 @@ def shared_by_neighbours(
     links = (matrix - sp.diags_array(matrix.diagonal())).tocsr()
     degree = np.maximum(links.sum(axis=1), 1e-30)
     groups = np.zeros(len(values), int) if types is None else types
-    members = sp.csr_array((degree, (groups, np.arange(len(values)))))
+    members = membership(groups, degree)
     centred = values - (members @ values / np.maximum(members.sum(axis=1), 1e-30)[:, None])[groups]
     with_itself = 0 if types is None else (1 / degree) @ (links.power(2) @ centred**2)
 
@@ -85,15 +81,13 @@ def shared_by_neighbours(
     return agreement(centred) > _CHANCE_DEVIATIONS * by_chance
 
 
-def of_structure(matrix: sp.csr_array, count: int, random: Generator) -> Floats:
+def of_structure(matrix: sp.csr_array, pieces: Ints, count: int, random: Generator) -> Floats:
     """A row for each node: the leading eigenvectors of the graph.
 
     Each degree is raised by a share of the mean one, or stray pairs and chains would take them all
     (Qin and Rohe 2013). A piece of the graph that holds none of them gets zeros.
     """
     degree = matrix.sum(axis=1, dtype=np.float64)
-    if not degree.any():
-        return np.zeros((len(degree), 0), np.float32)
     scale = sp.diags_array((degree + _DEGREE_SHARE * degree.mean()) ** -0.5)
     normalised = (scale @ matrix @ scale).astype(np.float32)
     if len(degree) <= max(_MAX_DENSE_NODES, 2 * count):
@@ -103,14 +97,12 @@ def of_structure(matrix: sp.csr_array, count: int, random: Generator) -> Floats:
         values, vectors = eigsh(normalised, count, which="LA", v0=start, tol=1e-4)
     leading = np.argsort(-values)[:count]
     vectors = vectors[:, leading[values[leading] > 1e-6]]
-    pieces = connected_components(matrix, directed=False)[1]
     for vector in vectors.T:
         vector[np.bincount(pieces, vector**2)[pieces] < 1e-4] = 0
     return (scale @ vectors).astype(np.float32)
 
 
-def of_pieces(matrix: sp.csr_array) -> Floats:
+def of_pieces(pieces: Ints) -> Floats:
     """A column that marks each large connected piece. No eigenvector may reach it."""
-    pieces = connected_components(matrix, directed=False)[1]
     large = np.flatnonzero(np.bincount(pieces) >= max(2, _LARGE_PIECE * len(pieces)))
     return (pieces[:, None] == large).astype(np.float32)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from numpy.random import Generator
+from scipy.sparse.csgraph import connected_components
 
 from pyg_gcn.data.arrays import Bools, Floats
 from pyg_gcn.data.encode.features import Features
@@ -43,6 +44,9 @@ class Block(NamedTuple):
         )
         return Block(*(values * factor for values in self))
 
+    def vectors(self) -> Floats:
+        return unit_vectors(torch.from_numpy(self.smoothed), torch.from_numpy(self.origin)).numpy()
+
 
 def _rows_of(features: Features, own: Features, weight: Floats) -> Floats:
     """With zeros for the other encoders' outputs."""
@@ -73,8 +77,9 @@ class Embedding:
             weight = _rows_of(features, ids, ids.rows().T @ rows)
             return Block(weight, np.zeros(rows.shape[1], np.float32), smooth(rows))
 
-        of_structure = of_nodes(directions.of_structure(links, max_clusters + 1, random))
-        of_graph = of_structure, of_nodes(_STRUCTURE_BESIDE_FEATURES * directions.of_pieces(links))
+        pieces = connected_components(links, directed=False)[1]
+        of_structure = of_nodes(directions.of_structure(links, pieces, max_clusters + 1, random))
+        of_graph = of_structure, of_nodes(_STRUCTURE_BESIDE_FEATURES * directions.of_pieces(pieces))
         if (own := described(features)) is None:
             return cls(*of_graph, None, np.zeros(0, bool))
 
@@ -95,7 +100,3 @@ class Embedding:
             # One or two directions cannot tell many clusters apart, so they must not rule.
             blocks.append(shared.of_length(len(shared.origin) / count))
         return Block(*(np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)))
-
-    def vectors(self, count: int) -> Floats:
-        _, origin, smoothed = map(torch.from_numpy, self.for_clusters(count))
-        return unit_vectors(smoothed, origin).numpy()

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import Ints, dense
+from pyg_gcn.data.arrays import Ints, dense, membership
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.display_names import display_names
 from pyg_gcn.data.encode.features import Features
@@ -16,12 +15,11 @@ _CHANCE_DEVIATIONS = 4  # Among thousands of features, 3 would be reached by cha
 _MIN_DEVIATIONS = 0.1
 
 
-def _distinctive(features: Features, clusters: Ints, count: int) -> list[list[str]]:
+def _distinctive(features: Features, clusters: Ints) -> list[list[str]]:
     """The features whose mean in a cluster is furthest from that of all nodes, for their spread."""
     dataset, x = features.dataset, features.rows()
     is_named = np.concatenate([np.arange(e.width) < e.num_plain for e in features.encoders])
-    nodes = np.flatnonzero(clusters >= 0)
-    members = sp.csr_array((np.ones(len(nodes)), (clusters[nodes], nodes)), (count, x.shape[0]))
+    members = membership(clusters)
     sizes = np.maximum(members.sum(axis=1), 1)[:, None]
     mean = x.mean(axis=0, dtype=np.float64)
     spread = np.sqrt(np.maximum((x * x).mean(axis=0, dtype=np.float64) - mean**2, 1e-12))
@@ -46,7 +44,7 @@ def profiles(
 ) -> list[Scores]:
     """A central member has the most edges inside its cluster."""
     count, inside = clusters.max() + 1, degree_inside(dataset.undirected, clusters)
-    distinctive = [[]] * count if features is None else _distinctive(features, clusters, count)
+    distinctive = [[]] * count if features is None else _distinctive(features, clusters)
     order = np.lexsort((-inside, clusters))
     starts = np.searchsorted(clusters[order], np.arange(count + 1))
     found = []

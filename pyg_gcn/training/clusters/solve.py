@@ -15,7 +15,7 @@ from pyg_gcn.errors import InputError
 from pyg_gcn.training.clusters.embedding import Embedding
 from pyg_gcn.training.fit.encoded import Encoded
 from pyg_gcn.training.fit.fitted import Fitted
-from pyg_gcn.training.fit.heads.cluster import ClusterHead
+from pyg_gcn.training.fit.heads.cluster import ClusterHead, closeness
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.fit.network import Network
 from pyg_gcn.training.fit.objectives.clusters import Clusters
@@ -47,8 +47,8 @@ def centres_of(vectors: Floats, count: int, random: Generator, *, is_trial: bool
 
 def nearest(vectors: Floats, centres: Floats) -> Ints:
     """-1 for a node without a vector."""
-    closeness = 2 * vectors @ centres.T - np.square(centres).sum(axis=1)
-    return np.where(np.isnan(vectors[:, 0]), -1, closeness.argmax(axis=1))
+    best = closeness(torch.from_numpy(vectors), torch.from_numpy(centres)).argmax(1).numpy()
+    return np.where(np.isnan(vectors[:, 0]), -1, best)
 
 
 def _counts_to_try(dataset: Dataset, stated: int | None) -> list[int]:
@@ -71,7 +71,7 @@ def _chosen(embedding: Embedding, counts: list[int], dataset: Dataset, random: G
         return counts[0]
     scores = {}
     for count in counts:
-        vectors = embedding.vectors(count)
+        vectors = embedding.for_clusters(count).vectors()
         clusters = nearest(vectors, centres_of(vectors, count, random, is_trial=True))
         scores[count] = modularity(dataset.undirected, clusters)
     best = max(scores.values())
@@ -83,7 +83,8 @@ def solve(encoded: Encoded, config: Config, seed: int) -> Fitted:
     counts = _counts_to_try(graph.dataset, config.clusters)
     embedding = Embedding.fit(graph, config.model.layers, counts[-1], random)
     count = _chosen(embedding, counts, graph.dataset, random)
-    block, vectors = embedding.for_clusters(count), embedding.vectors(count)
+    block = embedding.for_clusters(count)
+    vectors = block.vectors()
     centres = centres_of(vectors, count, random)
     clusters = nearest(vectors, centres)
     has_cluster = clusters >= 0

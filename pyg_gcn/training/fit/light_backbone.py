@@ -1,5 +1,7 @@
 """A light graph convolution: one linear map, then only sums over neighbours (He et al. 2020)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
@@ -11,6 +13,15 @@ from pyg_gcn.nn.layer_input import LayerInput, PlainInput
 from pyg_gcn.ops.dense import as_operand
 from pyg_gcn.training.fit.backbone import Backbone, Batch
 from pyg_gcn.training.fit.graph import EncodedGraph
+
+
+def mean_over_hops(own: Tensor, blocks: Sequence[ops.Adjacency]) -> Tensor:
+    total = own
+    for block in blocks:
+        rows = PlainInput(own).own_rows(block)
+        assert isinstance(rows, Tensor)
+        own, total = rows, ops.spmm(block, total).add_(rows)
+    return total / (len(blocks) + 1)
 
 
 class LightBackbone(Backbone):
@@ -28,12 +39,7 @@ class LightBackbone(Backbone):
     def on_blocks(self, batch: Batch) -> Tensor:
         assert not isinstance(batch.x, LayerInput)
         x = ops.dropout(as_operand(batch.x), self.input_dropout if self.training else 0.0)
-        own = total = ops.linear(x, self.weight)
-        for block in batch.blocks:
-            rows = PlainInput(own).own_rows(block)
-            assert isinstance(rows, Tensor)
-            own, total = rows, ops.spmm(block, total).add_(rows)
-        return total / (self.num_blocks + 1)
+        return mean_over_hops(ops.linear(x, self.weight), batch.blocks)
 
     def on_data(self, data: Data) -> Tensor:
         edges = data.edge_index, data.edge_weight

@@ -2,10 +2,9 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
-from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data.arrays import Floats, Ints, membership
 from pyg_gcn.training.score.metrics import Scores
 
 MODULARITY, NMI = "modularity", "nmi"
@@ -40,8 +39,7 @@ def _numbered(groups: Ints) -> Ints:
 
 
 def _entropy(groups: Ints, counts: Floats) -> Floats:
-    rows = np.arange(len(groups))
-    sizes = sp.csr_array((np.ones(len(rows)), (_numbered(groups), rows))) @ counts
+    sizes = membership(_numbered(groups)) @ counts
     return entr(sizes / np.maximum(counts.sum(axis=0), 1e-12)).sum(axis=0)
 
 
@@ -56,6 +54,8 @@ def nmi_of_samples(groups: Ints, labels: Ints, counts: Floats) -> Floats:
 
 def _matched_share(groups: Ints, labels: Ints) -> float:
     """Accuracy, once the largest groups and classes are paired one to one in the best way."""
+    from scipy.optimize import linear_sum_assignment  # It takes a while to load.
+
     has_group = groups >= 0
     if not has_group.any():
         return 0

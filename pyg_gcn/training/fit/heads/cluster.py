@@ -15,17 +15,21 @@ def unit_vectors(h: Tensor, origin: Tensor) -> Tensor:
     return torch.where(h.any(dim=1, keepdim=True), F.normalize(h - origin, eps=1e-30), torch.nan)
 
 
+def closeness(vectors: Tensor, centres: Tensor) -> Tensor:
+    """Minus the squared distance to each centre, up to a constant for each row."""
+    return 2 * vectors @ centres.T - centres.square().sum(1)
+
+
 class ClusterBatcher(NodeBatcher):
     def infer(self, examples: Ints) -> Inference:
         head, (h, _) = self.network.head, self.backbone.infer(self.graph)
         assert isinstance(head, ClusterHead)
-        outputs = head(h[torch.from_numpy(examples)], None, None)
-        return Inference(head.vectors(h).cpu(), outputs.cpu())
+        vectors = unit_vectors(h, head.origin)
+        outputs = closeness(vectors[torch.from_numpy(examples)], head.centres)
+        return Inference(vectors.cpu(), outputs.cpu())
 
 
 class ClusterHead(Head):
-    """Gives minus the squared distance to each centre, up to a constant."""
-
     batcher = ClusterBatcher
     keeps_own_share = True
     origin: Tensor
@@ -40,8 +44,5 @@ class ClusterHead(Head):
     def backbone_width(cls, options: ModelConfig, width: int) -> None:
         return None
 
-    def vectors(self, h: Tensor) -> Tensor:
-        return unit_vectors(h, self.origin)
-
     def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor:
-        return 2 * self.vectors(h) @ self.centres.T - self.centres.square().sum(1)
+        return closeness(unit_vectors(h, self.origin), self.centres)

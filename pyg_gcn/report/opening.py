@@ -9,7 +9,7 @@ from pyg_gcn.report.stories.story import Story, share, written
 BASELINES = {
     "majority": "always giving the commonest answer",
     "mean": "always giving the average",
-    "features only": "the same method without the graph",
+    "features only": "a model that sees the features, and not the graph",
     "label propagation": "passing known labels along the links",
     "boosted trees": "decision trees on each node's features and its neighbours' labels",
     "linear model": "a weighted sum of each node's features and its neighbours' labels",

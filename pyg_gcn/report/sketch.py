@@ -90,8 +90,7 @@ class Sketch:
     def of(cls, dataset: Dataset, groups: Ints) -> Self:
         """A sample keeps each of ``groups`` and each type. The layout knows nothing of them."""
         count, kinds, pairs = dataset.num_nodes, node_kinds(dataset), dataset.edges.pairs
-        degree = sum(np.bincount(ends, minlength=count) for ends in pairs)
-        assert isinstance(degree, np.ndarray)
+        degree = dataset.edges_per_node
         if kinds is not None:
             groups = groups * len(kinds.categories) + kinds.codes
         nodes = sample_nodes(_to_walk_on(dataset), degree, groups)

@@ -15,6 +15,7 @@ from benchmarks.arena import Settings, header, row
 
 _BRIEFLY = {"model": {"hidden": 16}, "train": {"epochs": 20}, "baselines": False}
 _LASTFM = {"source": "lastfm_artists/listens.csv", "between": ["user", "artist"]}
+_LINKS = {"task": "link", "model": {"hidden": 8}, "train": {"epochs": 1, "mix": False}}
 _GOT = {"source": "gephi/got-edges.csv", "nodes": "gephi/got-nodes.csv"}
 
 
@@ -22,19 +23,22 @@ def _large(settings: Settings, nodes: int, edges: int) -> dict[str, Any]:
     random = np.random.default_rng(0)
     pairs = (nodes * random.random((edges, 2)) ** 2).astype(np.int64)
     x, y = random.standard_normal((nodes, 4), np.float32), random.integers(40, size=nodes)
-    path = graphs.store(settings, "large", pairs, nodes, node_features=x, node_labels=y)
+    path = graphs.store(settings, f"large {edges}", pairs, nodes, node_features=x, node_labels=y)
     return _BRIEFLY | {"data": {"source": path}, "train": {"epochs": 1}}
 
 
 def pictures(settings: Settings) -> None:
     header("Pictures and the page, in a new process", "Run", "Seconds", "MB")
+    large, largest = _large(settings, 10**6, 10**7), _large(settings, 2_400_000, 60_000_000)
     jobs = {
         "Game of Thrones, clusters": {"task": "cluster", "data": _GOT},
         "email": _BRIEFLY | {"data": WITHOUT_FEATURES["email"] | {"directed": True}},
         "Facebook": _BRIEFLY | {"data": WITH_FEATURES["Facebook"]},
         "Last.fm, links": _BRIEFLY | {"task": "link", "data": _LASTFM},
         "ESOL": _BRIEFLY | {"task": "graph", "data": MOLECULES["ESOL"]},
-        "1M nodes, 10M edges": _large(settings, 1_000_000, 10_000_000),
+        "1M nodes, 10M edges": large,
+        "the same, links": large | _LINKS,
+        "2.4M nodes, 60M edges, links": largest | _LINKS,
     }
     for name, config in jobs.items():
         out = settings.folder / "run"

@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 from pyg_gcn import load, train
+from pyg_gcn.report.stories.links import LinkStory
+from tests.links import pairs_of
 from tests.pipeline import job, people, people_tables
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -77,6 +79,22 @@ def test_a_tick_marks_just_the_suggestions_that_were_hidden_links(tmp_path):
     assert len(marks) == 50
     ticked = {pair for pair, is_ticked in marks.items() if is_ticked}
     assert ticked == marks.keys() & set(zip(hidden.source, hidden.target, strict=True)) != set()
+
+
+@pytest.mark.parametrize("data", [{}, {"between": ["user", "item"]}])
+def test_the_picture_draws_each_hidden_link_between_its_ends(tmp_path, monkeypatch, data):
+    stories, render = [], LinkStory.draw
+    monkeypatch.setattr(LinkStory, "draw", lambda story: stories.append(story) or render(story))
+    pairs = np.random.default_rng(0).integers(40, size=(300, 2))  # Both sides use the same ids.
+    table = pd.DataFrame(pairs, columns=data.get("between", ["source", "target"]))
+    train(job(tmp_path, task="link", data=data, pictures=True), data=table)
+    sketch, (axes,) = stories[0].network.sketch, render(stories[0]).axes
+    numbers = [int(name.split()[-1]) for name in sketch.names]
+    ids = dict(zip(map(tuple, sketch.positions), numbers, strict=True))
+    lines = [line for own in axes.collections[-2:] for line in own.get_segments()]
+    hidden = pd.read_csv(tmp_path / "predictions.csv").query("split == 'test' and is_edge == 1")
+    assert sorted((ids[tuple(a)], ids[tuple(b)]) for a, b in lines) == sorted(pairs_of(hidden))
+    assert len(lines) > 20
 
 
 def test_derived_labels_say_what_the_score_means(command):

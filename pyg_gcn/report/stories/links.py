@@ -33,8 +33,8 @@ class LinkStory(Story):
         return kinds[space.sources[0]], kinds[space.targets[0]]
 
     @cached_property
-    def _tested(self) -> pd.DataFrame:
-        return self.table[in_part(self.table, "test") & (self.table["is_edge"] == 1)]
+    def _is_hidden(self) -> pd.Series:
+        return in_part(self.table, "test") & (self.table["is_edge"] == 1)
 
     @property
     def title(self) -> str:
@@ -49,7 +49,7 @@ class LinkStory(Story):
         return [
             f"For each of {len(space.sources):,} {source}s, the model ranks {others} by how "
             "likely they are to be linked to it.",
-            f"To test that, {len(self._tested):,} real links were hidden from it.",
+            f"To test that, {self._is_hidden.sum():,} real links were hidden from it.",
         ]
 
     def how_well(self) -> list[str]:
@@ -106,7 +106,7 @@ class LinkStory(Story):
         if (kinds := node_kinds(self.dataset)) is not None:
             values = pd.Series(np.asarray(kinds))
             return Colouring("type", values, Palette([values]))
-        degree = pd.Series(np.diff(self.dataset.neighbours.indptr).astype(float))
+        degree = pd.Series(self.dataset.edges_per_node.astype(float))
         return Colouring("number of links", degree, Palette([degree]))
 
     @cached_property
@@ -119,21 +119,20 @@ class LinkStory(Story):
         colouring = self.colouring._replace(values=self.colouring.values.iloc[sketch.nodes])
         return Network(sketch, [colouring], {"suggested": suggested})
 
+    def _hidden_links_from(self, nodes: Ints) -> pd.DataFrame:
+        sources = nodes[np.isin(nodes, self.dataset.link_space.sources)]
+        return self.table[self._is_hidden & self.table["source"].isin(self.dataset.ids_at(sources))]
+
     def draw(self) -> Figure:
         sketch, (canvas, (axes,)) = self.network.sketch, figure(9, 7.5)
         draw_network(axes, sketch, GREY)
-        pairs = (
-            pd.Index(sketch.nodes)
-            .get_indexer(self.dataset.end_positions(self._tested).ravel())
-            .reshape(-1, 2)
-        )
-        shown = np.random.default_rng(0).permutation(np.flatnonzero((pairs >= 0).all(axis=1)))[
-            :_MAX_DRAWN_LINKS
-        ]
-        lines, is_found = (
-            sketch.positions[pairs[shown]],
-            self._tested["score"].to_numpy()[shown] > 0.5,
-        )
+        links = self._hidden_links_from(sketch.nodes)
+        ends = self.dataset.end_positions(links)
+        pairs = pd.Index(sketch.nodes).get_indexer(ends.ravel()).reshape(-1, 2)
+        inside = np.flatnonzero((pairs >= 0).all(axis=1))
+        shown = np.random.default_rng(0).permutation(inside)[:_MAX_DRAWN_LINKS]
+        lines = sketch.positions[pairs[shown]]
+        is_found = links["score"].to_numpy()[shown] > 0.5
         style = {"linewidths": 1.3, "zorder": 1.5}
         draw_lines(axes, lines[is_found], colors=BLUE, label="found (score above 0.5)", **style)
         draw_lines(axes, lines[~is_found], colors=ORANGE, label="missed", **style)

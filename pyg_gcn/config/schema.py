@@ -267,6 +267,8 @@ class ModelConfig(Section):
     """For links: one linear map, then the mean over hops, with no other weights."""
     known_labels: bool = False
     """For nodes: also read the labels that are known around a node."""
+    descriptors: bool = False
+    """For molecules: also read RDKit's descriptors of the whole molecule."""
     readout: Annotated[Literal["sum", "scaled_sum", "mean", "max"], Folded] = "sum"
     decoder: Annotated[Literal["dot", "mlp", "directed", "ranking"], Folded] = "dot"
     relations: Annotated[Literal["separate", "merged", "one_way"], Folded] = "separate"
@@ -274,8 +276,8 @@ class ModelConfig(Section):
 
     @property
     def is_given(self) -> bool:
-        """Whether the user has set the model. These two keys only narrow the search."""
-        return bool(self.model_fields_set - {"relations", "known_labels"})
+        """Whether the user has set the model. These keys only narrow the search."""
+        return bool(self.model_fields_set - {"relations", "known_labels", "descriptors"})
 
 
 class TrainConfig(Section):

@@ -195,6 +195,16 @@ class Dataset:
         return self.labelled_type.nodes if self.graphs is None else self.graphs
 
     @property
+    def smiles_strings(self) -> pd.Series:
+        """For molecules, that of each."""
+        if self.smiles is None:
+            raise InputError(
+                f"{self.origin} holds no molecules, as SMILES or in an SDF file. A model with "
+                "model.descriptors=true needs them"
+            )
+        return self.entities.columns.column(self.smiles).text
+
+    @property
     def tables(self) -> list[Table]:
         """Those of the nodes, by type, and of the graphs."""
         tables = [own.nodes.columns for own in self.types.values()] or [self.nodes.columns]

@@ -1,6 +1,7 @@
 """What we ask of RDKit: parsing, features and scaffolds."""
 
 import contextlib
+import functools
 import io
 from collections.abc import Hashable, Iterable, Iterator
 from types import ModuleType
@@ -32,12 +33,18 @@ ATOM_FEATURES = [
     "polar surface share",
 ]
 # The quick ones. All of RDKit's would take longer than training does.
-_DESCRIPTORS = """
+_WHOLE_MOLECULE = """
     MolWt MolLogP MolMR TPSA LabuteASA FractionCSP3 HallKierAlpha Kappa1 Kappa2 Kappa3 Chi0v Chi1v
     NumHDonors NumHAcceptors NHOHCount NOCount NumHeteroatoms NumRotatableBonds RingCount
     NumAromaticRings NumAliphaticRings NumSaturatedRings NumAromaticHeterocycles
 """
+DESCRIPTORS = [
+    *_WHOLE_MOLECULE.split(),
+    *(f"SlogP_VSA{number}" for number in range(1, 13)),
+    *(f"SMR_VSA{number}" for number in range(1, 11)),
+]
 _FINGERPRINT_SIZE = 1024
+_REMEMBERED_MOLECULES = 20_000
 
 
 @contextlib.contextmanager
@@ -102,17 +109,30 @@ def scaffolds(texts: Iterable[str]) -> list[str]:
     return [MurckoScaffoldSmiles(mol=molecule) if molecule else "" for molecule in molecules]
 
 
-def descriptions(texts: Iterable[str]) -> Floats:
-    """For each SMILES string, which must parse, its descriptors and its Morgan counts."""
-    with _quiet_rdkit():
-        from rdkit.Chem import Descriptors, rdFingerprintGenerator, rdMolDescriptors
+@functools.lru_cache(_REMEMBERED_MOLECULES)  # Each network asks, and so does the forest.
+def _descriptors_of(text: str) -> Floats:
+    (molecule,) = parse([text])
+    if molecule is None:
+        return np.zeros(len(DESCRIPTORS), np.float32)
+    from rdkit.Chem import Descriptors
 
-        functions = [getattr(Descriptors, name) for name in _DESCRIPTORS.split()]
-        functions += [rdMolDescriptors.SlogP_VSA_, rdMolDescriptors.SMR_VSA_]
-        morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=_FINGERPRINT_SIZE)
-        functions.append(morgan.GetCountFingerprintAsNumPy)
-        rows = [np.hstack([f(molecule) for f in functions]) for molecule in parse(texts)]
-    return np.nan_to_num(np.array(rows, np.float32))
+    values = [getattr(Descriptors, name)(molecule) for name in DESCRIPTORS]
+    return np.nan_to_num(np.array(values, np.float32))
+
+
+def descriptors(texts: Iterable[str]) -> Floats:
+    """``DESCRIPTORS`` for each SMILES string. One that does not parse gets zeros."""
+    with _quiet_rdkit():
+        return np.array(list(map(_descriptors_of, texts)))
+
+
+def morgan_counts(texts: Iterable[str]) -> Floats:
+    """For each SMILES string, which must parse."""
+    parsed = parse(texts)
+    from rdkit.Chem import rdFingerprintGenerator
+
+    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=_FINGERPRINT_SIZE)
+    return np.array(list(map(morgan.GetCountFingerprintAsNumPy, parsed)), np.float32)
 
 
 def elements(text: str) -> list[str]:

@@ -104,6 +104,8 @@ def _network(options: ModelConfig, encoders: Sequence[Encoder]) -> str:
         traits.append("linear head")
     if options.known_labels:
         traits.append("reads known labels")
+    if options.descriptors:
+        traits.append("reads descriptors")
     return f"{', '.join(traits)}, dropout {options.dropout}"
 
 

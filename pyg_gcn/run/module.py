@@ -26,8 +26,8 @@ class RunModule(torch.nn.Module):
     """Gives what ``Run.predict`` does: calibrated probabilities, or numbers in the user's units.
 
     Call it with a ``Data``, or with ``x`` and ``edge_index``. The other arguments take the place of
-    a ``Data``'s fields: ``edge_type`` is for a relational model, ``batch`` for whole graphs, and
-    ``edge_label_index`` the pairs to score.
+    a ``Data``'s fields: ``edge_type`` is for a relational model, ``batch`` for whole graphs,
+    ``descriptors`` for molecules, and ``edge_label_index`` the pairs to score.
     """
 
     def __init__(self, model: Model) -> None:
@@ -46,6 +46,7 @@ class RunModule(torch.nn.Module):
         *,
         edge_type: Tensor | None = None,
         batch: Tensor | None = None,
+        descriptors: Tensor | None = None,
         edge_label_index: Tensor | None = None,
     ) -> Tensor:
         data = copy.copy(x) if isinstance(x, Data) else Data(x)
@@ -54,6 +55,7 @@ class RunModule(torch.nn.Module):
             "edge_weight": edge_weight,
             "edge_type": edge_type,
             "batch": batch,
+            "descriptors": descriptors,
             "edge_label_index": edge_label_index,
         }
         for name, value in given.items():
@@ -64,7 +66,7 @@ class RunModule(torch.nn.Module):
         outputs = []
         for member in cast(list[Network], self.members):
             h = member.backbone.on_data(data)
-            outputs.append(member.head(h, *member.head.index_in(data)))
+            outputs.append(member.head.of_data(h, data))
         mean = averaged(outputs)
         if self.mix is not None:
             pairs = data.get("edge_label_index", data.edge_index).cpu().numpy()

@@ -55,7 +55,7 @@ def find_graph(name: Hashable, dataset: Dataset) -> int:
     ids, names = dataset.entities.ids, as_text(pd.Series(object_array([name]), dtype=object))
     (position,) = _positions(names, ids)
     if position < 0 and dataset.smiles is not None:
-        is_it = (dataset.entities.columns.column(dataset.smiles).text == names[0]).to_numpy(bool)
+        is_it = (dataset.smiles_strings == names[0]).to_numpy(bool)
         position = is_it.argmax() if is_it.any() else -1
     if position < 0:
         raise InputError(f"{dataset.origin} has no graph {name!r}. Its ids look like {ids[0]!r}")

@@ -1,6 +1,6 @@
 """Explains one whole graph's prediction by its nodes, such as a molecule's by its atoms."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from pyg_gcn.data import molecules
-from pyg_gcn.data.arrays import dense
+from pyg_gcn.data.arrays import Floats, dense
 from pyg_gcn.data.read.pairs import find_graph
 from pyg_gcn.errors import InputError
 from pyg_gcn.run.explain.explanation import (
@@ -23,7 +23,10 @@ from pyg_gcn.run.explain.explanation import (
     feature_table,
     ranked,
 )
+from pyg_gcn.training.fit.backbone import Batch
+from pyg_gcn.training.fit.descriptor_reader import DescriptorReader
 from pyg_gcn.training.fit.model import averaged
+from pyg_gcn.training.fit.network import Network
 from pyg_gcn.training.tasks.task import Served
 
 if TYPE_CHECKING:
@@ -57,6 +60,25 @@ class GraphExplanation(Explanation):
         return draw_parts(self.graph, self.answer, nodes, *shape, self.features)
 
 
+def _integrated_gradients(evidence: Callable[[Tensor], Tensor], x: Tensor) -> Floats:
+    """From zero to ``x``."""
+    gradient = torch.zeros_like(x)
+    for step in range(STEPS):
+        scaled = (x * (step + 0.5) / STEPS).requires_grad_()
+        gradient += torch.autograd.grad(evidence(scaled), scaled)[0] / STEPS
+    return (x * gradient).cpu().numpy()
+
+
+def _of_descriptors(member: Network, batch: Batch, direction: Tensor) -> pd.Series:
+    """Beside an average molecule of the training rows."""
+    reader = member.head.descriptors
+    assert isinstance(reader, DescriptorReader)
+    assert batch.descriptors is not None
+    values = reader.standardised(batch.descriptors[0])
+    importance = _integrated_gradients(lambda own: reader.layers(own) @ direction, values)
+    return pd.Series(importance, [f"the molecule's {name}" for name in molecules.DESCRIPTORS])
+
+
 @torch.enable_grad()
 def explain_graph(served: Served, name: Hashable) -> GraphExplanation:
     """Integrated gradients, from features of zero to the nodes' own."""
@@ -74,21 +96,23 @@ def explain_graph(served: Served, name: Hashable) -> GraphExplanation:
         return averaged([member(replace(batch, x=x)) for member, batch in pairs])[0]
 
     x = torch.tensor(dense(graph.features.rows(nodes)), device=graph.device)
-    out, gradient = outputs(x).detach(), torch.zeros_like(x)
+    out = outputs(x).detach()
     direction = model.objective.evidence(out)
-    for step in range(STEPS):
-        scaled = (x * (step + 0.5) / STEPS).requires_grad_()
-        gradient += torch.autograd.grad(outputs(scaled) @ direction, scaled)[0] / STEPS
-    importance = (x * gradient).cpu().numpy()
+    importance = _integrated_gradients(lambda x: outputs(x) @ direction, x)
+    of_features = graph.features.named(nodes, importance.sum(axis=0))
+    for member, batch in zip(model.members, batches, strict=True):
+        if member.options.descriptors:
+            share = _of_descriptors(member, batch, direction) / len(model.members)
+            of_features = of_features.add(share, fill_value=0)
 
     table = pd.DataFrame({"node": nodes - nodes[0], "importance": importance.sum(axis=1)})
     smiles = None
     if dataset.smiles is not None:
-        smiles = dataset.entities.columns.column(dataset.smiles).text.iloc[position]
+        smiles = dataset.smiles_strings.iloc[position]
         table["element"] = molecules.elements(smiles)
     return GraphExplanation(
         *answer_of(model.objective, out),
-        feature_table(graph.features.named(nodes, importance.sum(axis=0))),
+        feature_table(of_features),
         dataset.entities.index[position],
         ranked(table),
         dataset.neighbours[nodes][:, nodes],

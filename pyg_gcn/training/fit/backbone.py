@@ -25,6 +25,7 @@ class Batch:
     num_examples: int | None = None
     owners: Tensor | None = None  # In a batch of graphs, each node's own.
     rivals: Tensor | None = None  # For a ranking loss, the nodes that each link must outscore.
+    descriptors: Tensor | None = None  # Of each molecule, for a head that reads them.
 
 
 class Backbone(torch.nn.Module, ABC):

@@ -83,6 +83,12 @@ class Head(torch.nn.Module, ABC):
         """What the loss is taken of."""
         return self(h, batch.index, batch.num_examples)
 
+    def of_data(self, h: Tensor, data: Data) -> Tensor:
+        return self(h, *self.index_in(data))
+
+    def fit_scales(self, dataset: Dataset, training_examples: Ints) -> None:
+        """Of any inputs that reach the head past the backbone."""
+
     def index_in(self, data: Data) -> tuple[Tensor | None, int | None]:
         """The last two arguments of ``forward``, from a ``Data``."""
         return None, None

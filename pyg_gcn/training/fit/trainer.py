@@ -102,6 +102,7 @@ class Trainer:
         self.network = Network(
             encoded.head, config.model, features.encoders, self.objective.width, factory
         ).to(self.graph.device)
+        self.network.head.fit_scales(encoded.dataset, encoded.train.items)
         if features.is_sparse:
             self.network.backbone.store_for_sparse_features()
         self.batcher = self.network.batcher(self.graph)

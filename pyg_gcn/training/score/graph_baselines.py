@@ -36,10 +36,9 @@ def _pooled(features: Features, columns: Columns, graphs: Ints) -> Floats:
 
 def _of_molecules(features: Features, columns: Columns, graphs: Ints) -> Floats:
     """With the pooled features, which hold any columns that the user has named."""
-    dataset = features.dataset
-    assert dataset.smiles is not None
-    texts = dataset.entities.columns.column(dataset.smiles).text.iloc[graphs]
-    return np.hstack([molecules.descriptions(texts), _pooled(features, columns, graphs)])
+    texts = features.dataset.smiles_strings.iloc[graphs]
+    of_whole = molecules.descriptors(texts), molecules.morgan_counts(texts)
+    return np.hstack([*of_whole, _pooled(features, columns, graphs)])
 
 
 def _in_chunks(dataset: Dataset, graphs: Ints, compute: Callable[[Ints], Floats]) -> Floats:

@@ -71,7 +71,7 @@ def candidates(task: Task, config: Config, encoded: Encoded) -> dict[str, Recipe
         return {"given": config.recipe}
     data, dataset = config.data, encoded.dataset
     may_scale = "scale" not in data.model_fields_set and _has_counts(dataset)
-    fixed = config.model.model_dump(include={"known_labels"}, exclude_unset=True)
+    fixed = config.model.model_dump(include={"known_labels", "descriptors"}, exclude_unset=True)
     if config.train.neighbors:
         fixed["layers"] = len(config.train.neighbors)
     recipes = {}

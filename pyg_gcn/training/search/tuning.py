@@ -106,8 +106,9 @@ class _Study:
             space["data.features"] = sorted(self.features)
         if len(scales := {start.scale for start in self.starts}) > 1:
             space["data.scale"] = sorted(scales)
-        if len({start.model.known_labels for start in self.starts}) > 1:
-            space["model.known_labels"] = [False, True]
+        for key in ("known_labels", "descriptors"):
+            if len({getattr(start.model, key) for start in self.starts}) > 1:
+                space[f"model.{key}"] = [False, True]
         if self.encoded.dataset.is_relational:
             space["model.relations"] = ["merged", "separate"]
         distributions: dict[str, optuna.distributions.BaseDistribution] = {}

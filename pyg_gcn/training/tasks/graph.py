@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pyg_gcn.config.schema import Config
-from pyg_gcn.data.arrays import Floats, Ints
+from pyg_gcn.data import molecules
+from pyg_gcn.data.arrays import Array, Floats, Ints
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.data.encode.encoder import Encoder
 from pyg_gcn.data.encode.features import Features
@@ -31,13 +32,20 @@ _FEW_GRAPHS = 2500
 _MORE_STEPS = {"epochs": 40, "batch_size": 32}
 _SUMS = {"layers": 4, "normalization": "none", "residual": True, "readout": "scaled_sum"}
 _BATCH_NORM = _SUMS | {"norm": "batch", "dropout": 0.1}
+_LAYER_NORM = Candidate(_SUMS | {"norm": "layer", "dropout": 0}, _TRAIN | {"lr": 0.005})
 _WITH_FEATURES = {
     "relational": Candidate(_BATCH_NORM | RELATIONAL, _TRAIN),
-    "layer norm": Candidate(_SUMS | {"norm": "layer", "dropout": 0}, _TRAIN | {"lr": 0.005}),
+    "layer norm": _LAYER_NORM,
     "batch norm": Candidate(_BATCH_NORM, _TRAIN),
 }
 # Atoms' own features already tell most of their bonds' types.
 _MOLECULES = _WITH_FEATURES | {"relational": _WITH_FEATURES["relational"]._replace(is_last=True)}
+# Where labels are few, descriptors can tell more than bond types do.
+_FEW_MOLECULES = {
+    "layer norm": _LAYER_NORM,
+    "batch norm": _WITH_FEATURES["batch norm"],
+    "descriptors": _LAYER_NORM._replace(model={**_LAYER_NORM.model, "descriptors": True}),
+}
 _WITHOUT_FEATURES = {
     name: candidate._replace(features=["structural"]) for name, candidate in _WITH_FEATURES.items()
 }
@@ -70,9 +78,10 @@ class GraphTask(RowTask):
     space = _SPACE
 
     def recipes(self, dataset: Dataset, *, has_features: bool) -> Mapping[str, Candidate]:
-        own = _MOLECULES if dataset.smiles else super().recipes(dataset, has_features=has_features)
+        usual = super().recipes(dataset, has_features=has_features)
         if len(dataset.entities) >= _FEW_GRAPHS:
-            return own
+            return _MOLECULES if dataset.smiles else usual
+        own = _FEW_MOLECULES if dataset.smiles else usual
         return {name: c._replace(train={**c.train, **_MORE_STEPS}) for name, c in own.items()}
 
     def nodes_of(self, dataset: Dataset, rows: Ints) -> tuple[Ints, Ints]:
@@ -112,6 +121,12 @@ class GraphTask(RowTask):
         # Under another id, a graph is still one that the model has seen.
         is_same = np.isin(hashes.exact, saved.hashes.exact)
         return np.where(is_same, parts, saved.parts_by_loose(hashes.loose))
+
+    def data_fields(self, served: Served) -> dict[str, Array]:
+        fields = super().data_fields(served)
+        if any(member.options.descriptors for member in served.model.members):
+            fields["descriptors"] = molecules.descriptors(served.dataset.smiles_strings)
+        return fields
 
     def requested_rows(self, dataset: Dataset, request: Request) -> Ints | None:
         if request.nodes is not None:

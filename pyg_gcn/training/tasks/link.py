@@ -72,7 +72,7 @@ class LinkTask(Task):
     num_members = 1  # The network is already one part of a mix.
     unusable_keys = (
         *("data.graphs", "data.communities", "model.known_labels", "train.threshold"),
-        *("split.per_class", "split.folds", "split.scaffold", *CLUSTER_KEYS),
+        *("split.per_class", "split.folds", "split.scaffold", "model.descriptors", *CLUSTER_KEYS),
     )
 
     def check(self, config: Config) -> None:

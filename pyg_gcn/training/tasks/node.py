@@ -72,7 +72,13 @@ class NodeTask(RowTask):
     shape = Shape.NODES
     head = NodeHead
     story = "nodes"
-    unusable_keys = ("data.graphs", "split.scaffold", *LINK_KEYS, *CLUSTER_KEYS)
+    unusable_keys = (
+        "data.graphs",
+        "split.scaffold",
+        "model.descriptors",
+        *LINK_KEYS,
+        *CLUSTER_KEYS,
+    )
     explainer = "neighbourhood"
     with_features = _WITH_FEATURES
     without_features = _WITHOUT_FEATURES

@@ -38,7 +38,7 @@ def _table(
     table.insert(table.columns.get_loc("target"), "split", part_names(parts[rows]))
     table.loc[np.isnan(estimates[:, 0]), "prediction"] = None
     if dataset.smiles is not None:
-        table[SMILES] = dataset.entities.columns.column(dataset.smiles).text.array[rows]
+        table[SMILES] = dataset.smiles_strings.array[rows]
     return table.set_axis(dataset.entities.index[rows])
 
 

@@ -1,6 +1,7 @@
 """Examples that are whole graphs."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,10 +11,12 @@ from torch import Tensor
 from torch_geometric.nn import global_add_pool
 
 from pyg_gcn.config.schema import Config, ModelConfig, TrainConfig
+from pyg_gcn.data import molecules
 from pyg_gcn.data.arrays import Ints, runs_of_cost
 from pyg_gcn.data.dataset import Dataset
 from pyg_gcn.nn import MaxReadout, MeanReadout, SumReadout
 from pyg_gcn.training.fit.backbone import Batch
+from pyg_gcn.training.fit.descriptor_reader import DescriptorReader
 from pyg_gcn.training.fit.network import Batcher, Head, Inference
 
 if TYPE_CHECKING:
@@ -40,6 +43,13 @@ _READOUTS = {"sum": SumReadout, "scaled_sum": _ScaledSum, "mean": MeanReadout, "
 
 
 class GraphBatcher(Batcher):
+    @cached_property
+    def _descriptors(self) -> Tensor | None:
+        if not self.network.options.descriptors:
+            return None
+        values = molecules.descriptors(self.graph.dataset.smiles_strings)
+        return torch.from_numpy(values).to(self.graph.device)
+
     def mini_batch(self, examples: Ints, fanouts: list[int] | None, random: Generator) -> Batch:
         return self.full_batch(examples)
 
@@ -55,6 +65,7 @@ class GraphBatcher(Batcher):
             index=owners,
             owners=owners,
             num_examples=len(examples),
+            descriptors=None if self._descriptors is None else self._descriptors[examples],
         )
 
     def _in_groups(self, examples: Ints) -> list[Ints]:
@@ -73,11 +84,12 @@ class GraphBatcher(Batcher):
         for group in self._in_groups(np.flatnonzero(sizes)):
             batch = self.full_batch(group)
             vectors[group] = head.readout(self.backbone(batch), batch.index, len(group)).cpu()
-        return Inference(vectors, head.linear(vectors.to(self.graph.device)).cpu()[examples])
+        out = head.with_descriptors(head.linear(vectors.to(self.graph.device)), self._descriptors)
+        return Inference(vectors, out.cpu()[examples])
 
 
 class GraphHead(Head):
-    """A readout, then a linear predictor."""
+    """A readout, then a linear predictor. A molecule's descriptors may add to its outputs."""
 
     batcher = GraphBatcher
     sees_one_graph = False
@@ -86,6 +98,7 @@ class GraphHead(Head):
         super().__init__(options, width)
         self.readout = _READOUTS[options.readout](options.hidden)
         self.linear = torch.nn.Linear(options.hidden, width)
+        self.descriptors = DescriptorReader(width) if options.descriptors else None
 
     @classmethod
     def backbone_width(cls, options: ModelConfig, width: int) -> None:
@@ -93,6 +106,24 @@ class GraphHead(Head):
 
     def forward(self, h: Tensor, index: Tensor | None, num_examples: int | None) -> Tensor:
         return self.linear(self.readout(h, index, num_examples))
+
+    def with_descriptors(self, out: Tensor, values: Tensor | None) -> Tensor:
+        if self.descriptors is None:
+            return out
+        if values is None:
+            raise ValueError("This model needs descriptors too. Call it with a Data from to_data")
+        return out + self.descriptors(values)
+
+    def of_batch(self, h: Tensor, batch: Batch) -> Tensor:
+        return self.with_descriptors(super().of_batch(h, batch), batch.descriptors)
+
+    def of_data(self, h: Tensor, data: Data) -> Tensor:
+        return self.with_descriptors(super().of_data(h, data), data.get("descriptors"))
+
+    def fit_scales(self, dataset: Dataset, training_examples: Ints) -> None:
+        if self.descriptors is not None:
+            texts = dataset.smiles_strings.iloc[training_examples]
+            self.descriptors.fit_scales(molecules.descriptors(texts))
 
     def index_in(self, data: Data) -> tuple[Tensor | None, int | None]:
         return data.batch, len(data.ptr) - 1 if "ptr" in data else None

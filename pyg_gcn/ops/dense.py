@@ -15,7 +15,7 @@ from pyg_gcn.ops.cache import cached_sparse
 from pyg_gcn.ops.sparse import spmm
 
 _MIN_ROWS = 8192
-_MIN_WORK = 1 << 21  # Multiplications.
+_MIN_WORK = 1 << 20  # Multiplications.
 _MIN_WORK_OF_FEW_ROWS = 1 << 27
 _MAX_SIDE = 1024  # Past this a panel of the weights leaves the L1 cache, and BLAS is as fast.
 _ROWS_PER_SUM = 2048

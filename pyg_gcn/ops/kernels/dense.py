@@ -7,15 +7,12 @@ half speed on AMD. Here a tile of 6 rows by two registers stays in registers for
 from typing import Any
 
 import numpy as np
-from numba.core.registry import cpu_target
 
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
 from pyg_gcn.ops.kernels.launch import aligned_empty, allocating, helper, share, threaded
-from pyg_gcn.ops.kernels.simd import LINE
+from pyg_gcn.ops.kernels.simd import LANES, LINE
 
-# From the features that numba compiles for, which its cache is keyed on too.
-LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
 BLOCK_ROWS = 96
 _HALF_LANES = LANES // 2
 _TILE_ROWS = 6

@@ -55,7 +55,11 @@ def _as_argument(argument: Any) -> Any:
 def threaded(function: Any) -> Callable[..., None]:
     """Compiles ``function(part, parts, ...)``. The result takes the rest, and runs every part."""
     # A copy of `_run_parts` under the kernel's name and file: numba cannot cache a closure.
-    code = _run_parts.__code__.replace(co_filename=function.__code__.co_filename)
+    # It reads the source at that place, which must be the start of a function.
+    own = function.__code__
+    code = _run_parts.__code__.replace(
+        co_filename=own.co_filename, co_firstlineno=own.co_firstlineno
+    )
     scope = {**globals(), "_kernel": allocating(function), "__name__": function.__module__}
     runner = FunctionType(code, scope)
     # Names its cache files. Two releases of numba would overwrite each other's while they run.

@@ -10,6 +10,7 @@ from pyg_gcn.ops.kernels.sparse import first_row
 _PREFETCH_DISTANCE = 8
 _BLOCK_ROWS = 96  # With 64 columns, a block of gradients stays in the L1 cache.
 _PANEL = 64
+_LIST_ROOM = _BLOCK_ROWS + 1  # Being odd, it spreads the columns' lists over the cache's sets.
 
 
 @threaded
@@ -86,15 +87,19 @@ def aggregate(
 def _by_column(
     rowptr: Array, col: Array, value: Array, first: int, stop: int, lists: tuple[Array, ...]
 ) -> None:
-    """For each column, how many of these rows have a value in it, which ones, and their values."""
-    counts, offsets, values = lists
-    counts[:] = 0
+    """For each column, which of these rows have a value in it, and their values.
+
+    A column's list starts at ``column * _LIST_ROOM``, and ``ends`` says where it stops.
+    """
+    ends, offsets, values = lists
+    for column in range(len(ends)):
+        ends[column] = column * _LIST_ROOM
     for row in range(first, stop):
         for entry in range(np.uint64(rowptr[row]), np.uint64(rowptr[row + 1])):
             column = col[entry]
-            place = counts[column]
-            offsets[column, place], values[column, place] = (row - first) * _PANEL, value[entry]
-            counts[column] = place + 1
+            place = ends[column]
+            offsets[place], values[place] = (row - first) * _PANEL, value[entry]
+            ends[column] = place + 1
 
 
 @threaded
@@ -103,8 +108,8 @@ def contract_rows(
 ) -> None:
     """Adds ``packed[rows].T @ grad[rows]`` to ``sums[i]`` for the i-th slice of the rows."""
     height, width = sums.shape[1], grad.shape[1]
-    counts, offsets = np.empty(height, np.uint32), np.empty((height, _BLOCK_ROWS), np.uint16)
-    values = np.empty((height, _BLOCK_ROWS), value.dtype)
+    ends, offsets = np.empty(height, np.uint32), np.empty(height * _LIST_ROOM, np.uint16)
+    values = np.empty(height * _LIST_ROOM, value.dtype)
     panel = aligned_empty(_BLOCK_ROWS * _PANEL, grad)
 
     def add_panel(zero, total, block, end, start):  # type: ignore[no-untyped-def]
@@ -112,18 +117,22 @@ def contract_rows(
         for row in range(block, end):
             piece = simd.load_first(zero, grad, row * width + start, wanted)
             simd.store(piece, panel, (row - block) * _PANEL, _PANEL)
+        next_panel = block * width + start + _PANEL if start + _PANEL < width else end * width
         for column in range(height):
-            found = simd.load_first(zero, total, column * width + start, wanted)
-            for i in range(counts[column]):
-                piece = simd.load(zero, panel, offsets[column, i])
-                found = simd.add_scaled(found, values, column * _BLOCK_ROWS + i, piece)
-            simd.store(found, total, column * width + start, wanted)
+            simd.prefetch(zero, total, (column + 2) * width + start)
+            if column < _BLOCK_ROWS:
+                simd.prefetch(zero, grad, next_panel + column * width)
+            found = zero
+            for i in range(np.uint64(column * _LIST_ROOM), np.uint64(ends[column])):
+                found = simd.add_scaled(found, values, i, simd.load(zero, panel, offsets[i]))
+            before = simd.load_first(zero, total, column * width + start, wanted)
+            simd.store(simd.add(before, found), total, column * width + start, wanted)
 
     for index in range(*share(len(sums), part, parts)):
         first, stop = share(len(grad), index, len(sums))
         for block in range(first, stop, _BLOCK_ROWS):
             end = min(block + _BLOCK_ROWS, stop)
-            _by_column(rowptr, col, value, block, end, (counts, offsets, values))
+            _by_column(rowptr, col, value, block, end, (ends, offsets, values))
             for start in range(0, width, _PANEL):
                 if width - start > 16:
                     add_panel(simd.zeros(grad, _PANEL), sums[index], block, end, start)

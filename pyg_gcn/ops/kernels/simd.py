@@ -10,9 +10,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
 LINE = 16  # The float32 values in a cache line.
+# Those in two registers, by the features that numba compiles for, which its cache is keyed on too.
+LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
 _INT32 = ir.IntType(32)
 
 

@@ -72,8 +72,9 @@ def _sum_columns(
 
     def from_cache(first, stop):  # type: ignore[no-untyped-def]
         total = start
-        # A narrow sum leaves the CPU waiting for its last step, so it is split into four.
-        if lanes <= 32:
+        # A narrow sum leaves the CPU waiting for its last step, so it is split into four. Four
+        # wider ones would not fit in the registers.
+        if lanes <= simd.LANES:
             second = third = fourth = zero
             while first + 4 <= stop:
                 total, second = plus(total, first), plus(second, first + 1)

@@ -23,6 +23,7 @@ from pyg_gcn.training.score.metrics import Measure, Scores
 
 MAX_CLASS_COLUMNS = 100
 LIKELIEST = 5  # Past that many classes, a table lists this many for each row.
+_LONG_ROW = 16  # Classes that fill a vector register.
 _MAX_RANKED_VALUES = 1 << 24
 
 
@@ -73,9 +74,10 @@ class Classes(ProbabilityObjective):
             )
 
     def loss(self, out: Tensor, y: Tensor) -> Tensor:
-        if not out.is_cpu:  # The form below has no deterministic kernel on a GPU.
+        # The form below has no deterministic kernel on a GPU.
+        if not out.is_cpu or out.size(1) >= _LONG_ROW:
             return F.cross_entropy(out, y)
-        # Torch's softmax is several times faster down a column than along a short row.
+        # Torch's softmax is faster down a column than along a short row.
         return F.cross_entropy(out.t().unsqueeze(0), y.unsqueeze(0))
 
     def criterion(self, select: str) -> str:

@@ -91,10 +91,13 @@ def test_the_picture_draws_each_hidden_link_between_its_ends(tmp_path, monkeypat
     sketch, (axes,) = stories[0].network.sketch, render(stories[0]).axes
     numbers = [int(name.split()[-1]) for name in sketch.names]
     ids = dict(zip(map(tuple, sketch.positions), numbers, strict=True))
-    lines = [line for own in axes.collections[-2:] for line in own.get_segments()]
+    found, missed = (
+        sorted((ids[tuple(a)], ids[tuple(b)]) for a, b in lines.get_segments())
+        for lines in axes.collections[-2:]
+    )
     hidden = pd.read_csv(tmp_path / "predictions.csv").query("split == 'test' and is_edge == 1")
-    assert sorted((ids[tuple(a)], ids[tuple(b)]) for a, b in lines) == sorted(pairs_of(hidden))
-    assert len(lines) > 20
+    assert sorted(found + missed) == sorted(pairs_of(hidden))
+    assert len(missed) > 2 * len(found)  # The graph is random.
 
 
 def test_derived_labels_say_what_the_score_means(command):

@@ -17,7 +17,7 @@ from pyg_gcn.data.read.end_ids import (
     refuse_two_kinds,
     stands_for_none,
 )
-from pyg_gcn.data.read.endpoints import find_endpoints, find_typed_endpoints
+from pyg_gcn.data.read.endpoints import find_endpoints, find_typed_endpoints, refuse_swapped_types
 from pyg_gcn.data.read.source import Reader, Source, weight_names
 from pyg_gcn.data.tables.cells import plain_ids
 from pyg_gcn.data.tables.column import Column
@@ -63,7 +63,10 @@ def _numbered_ends(
 def _ends(table: Table, source: Source) -> list[str]:
     options, named = source.options, set(source.edge_columns_in(table))
     if options.endpoints:
-        return find_endpoints(table, options.endpoints)
+        ends = find_endpoints(table, options.endpoints)
+        if options.between is not None:
+            refuse_swapped_types(ends, options.between)
+        return ends
     saved = source.known.ends.get(source.table_name, []) if source.known else []
     if saved and all(map(table.find, saved)):  # In whatever order they now stand.
         return [table.column(name).name for name in saved]

@@ -47,6 +47,15 @@ def find_typed_endpoints(table: Table, between: tuple[str, str]) -> list[str]:
     return ends[::-1] if not is_in_order and (ends[0] in second or ends[1] in first) else ends
 
 
+def refuse_swapped_types(ends: list[str], between: tuple[str, str]) -> None:
+    in_order = any(map(names_kind, ends, between, strict=True))
+    if not in_order and all(map(names_kind, ends, between[::-1], strict=True)):
+        raise InputError(
+            f"data.endpoints starts with the column {ends[0]!r}, but data.between with the type "
+            f"{between[0]!r}. Give both in the same order"
+        )
+
+
 def _ends(columns: list[Sample]) -> SamplePair:
     """Plain names decide, then other paired names, then the values."""
     leading, paired, spans = SamplePair(*columns[:2]), [], []

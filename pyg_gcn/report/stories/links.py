@@ -32,10 +32,6 @@ class LinkStory(Story):
             return "node", "node"
         return kinds[space.sources[0]], kinds[space.targets[0]]
 
-    @cached_property
-    def _is_hidden(self) -> pd.Series:
-        return in_part(self.table, "test") & (self.table["is_edge"] == 1)
-
     @property
     def title(self) -> str:
         source, target = self._ends
@@ -46,10 +42,11 @@ class LinkStory(Story):
     def what(self) -> list[str]:
         (source, target), space = self._ends, self.dataset.link_space
         others = f"the {len(space.targets):,} {target}s" if space.has_two_sides else "the others"
+        hidden = (in_part(self.table, "test") & (self.table["is_edge"] == 1)).sum()
         return [
             f"For each of {len(space.sources):,} {source}s, the model ranks {others} by how "
             "likely they are to be linked to it.",
-            f"To test that, {self._is_hidden.sum():,} real links were hidden from it.",
+            f"To test that, {hidden:,} real links were hidden from it.",
         ]
 
     def how_well(self) -> list[str]:
@@ -119,22 +116,25 @@ class LinkStory(Story):
         colouring = self.colouring._replace(values=self.colouring.values.iloc[sketch.nodes])
         return Network(sketch, [colouring], {"suggested": suggested})
 
-    def _hidden_links_from(self, nodes: Ints) -> pd.DataFrame:
+    def _tested_from(self, nodes: Ints) -> pd.DataFrame:
         sources = nodes[np.isin(nodes, self.dataset.link_space.sources)]
-        return self.table[self._is_hidden & self.table["source"].isin(self.dataset.ids_at(sources))]
+        near = self.table[self.table["source"].isin(self.dataset.ids_at(sources))]
+        return near[in_part(near, "test")]
 
     def draw(self) -> Figure:
         sketch, (canvas, (axes,)) = self.network.sketch, figure(9, 7.5)
         draw_network(axes, sketch, GREY)
-        links = self._hidden_links_from(sketch.nodes)
+        tested = self._tested_from(sketch.nodes)
+        links, others = tested[tested["is_edge"] == 1], tested[tested["is_edge"] == 0]
         ends = self.dataset.end_positions(links)
         pairs = pd.Index(sketch.nodes).get_indexer(ends.ravel()).reshape(-1, 2)
         inside = np.flatnonzero((pairs >= 0).all(axis=1))
         shown = np.random.default_rng(0).permutation(inside)[:_MAX_DRAWN_LINKS]
         lines = sketch.positions[pairs[shown]]
-        is_found = links["score"].to_numpy()[shown] > 0.5
+        is_found = links["score"].to_numpy()[shown] > others["score"].quantile(0.9)
         style = {"linewidths": 1.3, "zorder": 1.5}
-        draw_lines(axes, lines[is_found], colors=BLUE, label="found (score above 0.5)", **style)
+        found = "found: scored above 9 in 10 non-links"
+        draw_lines(axes, lines[is_found], colors=BLUE, label=found, **style)
         draw_lines(axes, lines[~is_found], colors=ORANGE, label="missed", **style)
         axes.set_title(f"{len(shown)} of the hidden links", fontsize=11)
         axes.legend(loc="upper right", frameon=False)

@@ -31,7 +31,9 @@ class Explanation(ABC):
 
     @property
     def answer(self) -> str:
-        return f"{self.prediction:.5g}" if isinstance(self.prediction, float) else self.prediction
+        if isinstance(self.prediction, float):
+            return f"{self.prediction:.5g}"
+        return self.prediction or "(none)"
 
     def _first_line(self, subject: Hashable) -> str:
         certainty = "" if np.isnan(self.confidence) else f" (confidence {self.confidence:.2f})"

@@ -66,7 +66,7 @@ def _features(candidate: Candidate, config: Config, dataset: Dataset) -> list[st
 
 
 def candidates(task: Task, config: Config, encoded: Encoded) -> dict[str, Recipe]:
-    """With whatever the user has set left as it is."""
+    """With whatever the user has set left as it is. Those that this makes equal come once."""
     if config.model.is_given:
         return {"given": config.recipe}
     data, dataset = config.data, encoded.dataset
@@ -85,7 +85,8 @@ def candidates(task: Task, config: Config, encoded: Encoded) -> dict[str, Recipe
                     "train": {**candidate.train, **config.train.model_dump(exclude_unset=True)},
                 }
             )
-    return recipes
+    first_names = {recipe.model_dump_json(): name for name, recipe in reversed(recipes.items())}
+    return {name: recipe for name, recipe in recipes.items() if name in first_names.values()}
 
 
 def with_fitting_decay(recipe: Recipe, config: Config, dataset: Dataset) -> Recipe:

@@ -177,6 +177,15 @@ def test_bond_types_are_relations():
     }
 
 
+def test_ends_and_types_in_opposite_orders_are_refused():
+    table = pd.DataFrame({"user": [1, 2, 3], "item": [1, 1, 2]})
+    ends = {"endpoints": ["item", "user"]}
+    with pytest.raises(InputError, match="same order"):
+        dataset_of({"data": BETWEEN["data"] | ends}, table)
+    turned = dataset_of({"data": {"between": ["item", "user"]} | ends}, table)
+    assert {name: own.num_nodes for name, own in turned.types.items()} == {"item": 2, "user": 3}
+
+
 def test_tu_edge_labels_are_relations_and_attributes_are_columns(tmp_path):
     files = {
         "A": "1, 2\n2, 1\n3, 4\n4, 3",

@@ -10,7 +10,10 @@ from torch_geometric.data import Data
 
 from pyg_gcn import InputError, load, train
 from pyg_gcn.data import molecules
+from pyg_gcn.training.search.recipes import candidates
+from pyg_gcn.training.tasks.registry import task_for
 from tests.pipeline import job
+from tests.prepared import Prepared
 
 pytest.importorskip("rdkit")
 
@@ -31,6 +34,26 @@ def test_the_forest_and_the_smiles(run):
     assert run.metrics["baselines"]["forest"]["r2"] > 0.95
     for table in (run.predict(), pd.read_csv(run.path / "predictions.csv")):
         assert table.smiles.iloc[[0, -1]].tolist() == ["CCCC", "C(("]
+
+
+def test_the_module_has_no_number_for_what_did_not_parse(run):
+    out = run.module()(run.to_data()).detach().ravel()
+    np.testing.assert_allclose(out, run.predict().prediction, atol=1e-4)
+    assert out[-1].isnan()
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [
+        ({}, [False, False, True]),
+        ({"descriptors": False}, [False] * 2),
+        ({"descriptors": True}, [True] * 2),
+    ],
+)
+def test_the_search_tries_each_recipe_once(rings, stated, expected):
+    prepared = Prepared.of(rings | {"model": stated})
+    recipes = candidates(task_for(prepared.config), prepared.config, prepared.encoded())
+    assert [recipe.model.descriptors for recipe in recipes.values()] == expected
 
 
 def test_explain_finds_the_atom_that_matters(run, command):

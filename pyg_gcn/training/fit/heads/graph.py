@@ -118,7 +118,10 @@ class GraphHead(Head):
         return self.with_descriptors(super().of_batch(h, batch), batch.descriptors)
 
     def of_data(self, h: Tensor, data: Data) -> Tensor:
-        return self.with_descriptors(super().of_data(h, data), data.get("descriptors"))
+        out = self.with_descriptors(super().of_data(h, data), data.get("descriptors"))
+        if "ptr" not in data:
+            return out
+        return out.masked_fill(data.ptr.diff().unsqueeze(1) == 0, torch.nan)  # As in `infer`.
 
     def fit_scales(self, dataset: Dataset, training_examples: Ints) -> None:
         if self.descriptors is not None:

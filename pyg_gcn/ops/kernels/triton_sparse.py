@@ -17,6 +17,7 @@ from pyg_gcn.ops.pattern import Pattern
 MAX_RUN = 512
 _ENTRIES_PER_STEP = 16
 _MAX_LANES = 128
+_OPTIONS = {"enable_fp_fusion": True}  # Triton 3.9 warns unless it is stated.
 
 
 @triton.jit
@@ -91,7 +92,16 @@ def _sum_runs(runs: _Runs, col: Tensor, value: Tensor, x: Tensor, out: Tensor) -
         grid = (len(runs.rows), triton.cdiv(width, _lanes(width)))
         with torch.cuda.device_of(x):
             sum_runs_kernel[grid](
-                *runs, col, value, x, out, width, _ENTRIES_PER_STEP, _lanes(width), num_warps=2
+                *runs,
+                col,
+                value,
+                x,
+                out,
+                width,
+                _ENTRIES_PER_STEP,
+                _lanes(width),
+                num_warps=2,
+                **_OPTIONS,
             )
 
 
@@ -115,5 +125,14 @@ def sampled_dot(rowptr: Tensor, col: Tensor, left: Tensor, right: Tensor, out: T
         row, width = Pattern(rowptr, col, len(right)).row(), left.size(1)
         with torch.cuda.device_of(left):
             sampled_dot_kernel[(triton.cdiv(count, _ENTRIES_PER_STEP),)](
-                row, col, left, right, out, count, width, _ENTRIES_PER_STEP, _lanes(width)
+                row,
+                col,
+                left,
+                right,
+                out,
+                count,
+                width,
+                _ENTRIES_PER_STEP,
+                _lanes(width),
+                **_OPTIONS,
             )

@@ -286,13 +286,6 @@ class Dataset:
         return np.searchsorted(self.nodes.graph, np.arange(len(self.graphs) + 1))
 
     @cached_property
-    def edges_per_node(self) -> Ints:
-        counts = np.zeros(self.num_nodes, np.int32)
-        for ends in self.edges.pairs:
-            np.add.at(counts, ends, np.int32(1))  # `bincount` would first copy them to 64 bits.
-        return counts
-
-    @cached_property
     def neighbours(self) -> sp.csr_array:
         return self.edges.neighbours(self.num_nodes)
 

@@ -37,6 +37,12 @@ class Edges:
             None if self.columns is None else self.columns.take(np.arange(len(self))[rows]),
         )
 
+    def rows_from(self, first: int, stop: int) -> slice:
+        """For edges in order, those whose source is in that range."""
+        sources = self.pairs[0]
+        # With bounds of another type, NumPy would first copy all the sources.
+        return slice(*sources.searchsorted(np.array([first, stop], sources.dtype)).tolist())
+
     def both_ways(self) -> Edges:
         """With each undirected edge in both directions, as PyG holds it."""
         if self.directed:

@@ -126,7 +126,8 @@ def explorer(network: Network, dataset: Dataset) -> Explorer:
         facts = {"type": list(sketch.kinds)} | facts
     if not all(map(str.endswith, sketch.names, ids, strict=True)):
         facts = {"id": ids} | facts
-    facts["links"] = list(map(written, sketch.degree.tolist()))
+    links = "links, estimated" if sketch.is_degree_estimated else "links"
+    facts[links] = list(map(written, sketch.degree.tolist()))
     texts = {title: [shortened(v, _MAX_TEXT) for v in values] for title, values in facts.items()}
     names = [shortened(name, _MAX_TEXT) for name in sketch.names]
     colours = [list(map(to_hex, own.palette(own.values))) for own in network.colourings]

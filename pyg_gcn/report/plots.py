@@ -116,11 +116,11 @@ def draw_precision_and_recall(chance: Floats, is_positive: Bools, is_flagged: Bo
 
 
 def draw_confusion(rows: pd.DataFrame, palette: Palette) -> Figure:
-    commonest = pd.concat([rows["target"], rows["prediction"]]).value_counts().index
-    names = sorted(commonest[:_MAX_CONFUSED_CLASSES], key=class_order)
-    rows = rows[rows["target"].isin(names) & rows["prediction"].isin(names)]
-    table = rows.groupby(["target", "prediction"]).size().unstack(fill_value=0)
-    counts = table.reindex(index=names, columns=names, fill_value=0).to_numpy(np.int64)
+    cells = rows.groupby(["target", "prediction"]).size()
+    totals = pd.concat([cells.droplevel(0), cells.droplevel(1)]).groupby(level=0).sum()
+    names = sorted(totals.nlargest(_MAX_CONFUSED_CLASSES).index, key=class_order)
+    table = cells.reindex(pd.MultiIndex.from_product([names, names]), fill_value=0)
+    counts = table.to_numpy(np.int64).reshape(len(names), -1)
     side, size = min(10.0, 3.5 + 0.25 * len(names)), 9 if len(names) < 20 else 7
     canvas, (axes,) = figure(side + 0.5, side)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

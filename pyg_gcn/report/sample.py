@@ -1,14 +1,17 @@
 """The nodes of a large graph that a picture shows."""
 
+import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pyg_gcn.data.arrays import Array, Ints
+from pyg_gcn.data.arrays import Array, Bools, Ints
+from pyg_gcn.data.dataset import Dataset
 
 SAMPLE_SIZE = 800
 _NEARLY_FITS = 1.5  # Such a graph is shown whole.
@@ -16,12 +19,49 @@ _NEIGHBOURS_FOLLOWED = 5
 _NODES_PER_START = 30
 _HUBS_FIRST = 2
 _ENOUGH_OF_A_GROUP = 10
+_MAX_MIRRORED_EDGES = 1_000_000
+_MAX_COUNTED_EDGES = 10_000_000
+_MAX_SURVEYED = 250_000
+
+Around = Callable[[int], Ints]  # A node's neighbours.
+
+
+def step_for(count: int, limit: int = _MAX_SURVEYED) -> int:
+    """The distance between evenly spaced items, of which there are at most ``limit``."""
+    return max(1, math.ceil(count / limit))
+
+
+def around_in(neighbours: sp.csr_array) -> Around:
+    return lambda node: neighbours.indices[neighbours.indptr[node] : neighbours.indptr[node + 1]]
+
+
+def around_in_graph(dataset: Dataset) -> Around:
+    edges = dataset.edges
+    if len(edges) <= _MAX_MIRRORED_EDGES:
+        return around_in(dataset.neighbours)
+    # The sorted edges are already one half of the matrix, which is enough to sample from.
+    return lambda node: edges.pairs[1, edges.rows_from(node, node + 1)]
+
+
+class Degrees(NamedTuple):
+    counts: Ints
+    is_estimate: bool
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        """Past a limit, from evenly spaced edges."""
+        step = step_for(len(dataset.edges), _MAX_COUNTED_EDGES)
+        counts = np.zeros(dataset.num_nodes, np.int32)
+        for ends in dataset.edges.pairs[:, ::step]:
+            np.add.at(counts, ends, np.int32(step))  # `bincount` would first copy them to 64 bits.
+        return cls(counts, step > 1)
 
 
 def _quotas(sizes: Ints, total: int) -> Ints:
     """Small groups get more than their share, and each at least one node while there is room."""
     is_kept = np.zeros(len(sizes), bool)
     is_kept[np.argsort(-sizes, kind="stable")[:total]] = True
+    is_kept &= sizes > 0
     shares = np.sqrt(sizes) * is_kept
     spare = (total - is_kept.sum()) * shares / shares.sum()
     return np.minimum(sizes, is_kept + spare.astype(np.int64))
@@ -32,10 +72,19 @@ def _highest(nodes: Ints, values: Array, count: int) -> Ints:
     return nodes[best[np.argsort(-values[best], kind="stable")]]
 
 
-def _starts(degree: Ints, groups: Ints, quotas: Ints) -> Iterator[int]:
+def _candidates(degree: Ints, groups: Ints, sizes: Ints) -> Bools:
+    """Evenly spaced nodes, any with more links than those, and the groups that they could miss."""
+    step = step_for(len(groups))
+    is_candidate = (sizes < step * SAMPLE_SIZE)[groups] | (degree > degree[::step].max())
+    is_candidate[::step] = True
+    return is_candidate
+
+
+def _starts(nodes: Ints, degree: Ints, groups: Ints, quotas: Ints) -> Iterator[int]:
     """The groups take turns. Each offers its hubs, then nodes by a lottery that favours degree."""
     random, queues = np.random.default_rng(0), []
-    for group, members in pd.Series(groups).groupby(groups).indices.items():
+    for group, places in pd.Series(nodes).groupby(groups[nodes]).indices.items():
+        members = nodes[places]
         own = degree[members]
         luck = np.log1p(own) * random.random(len(own))
         queues.append(
@@ -44,22 +93,24 @@ def _starts(degree: Ints, groups: Ints, quotas: Ints) -> Iterator[int]:
     return (node for turn in zip_longest(*queues) for node in turn if node is not None)
 
 
-def sample_nodes(
-    neighbours: sp.csr_array, degree: Ints, groups: Ints, size: int = SAMPLE_SIZE
-) -> Ints:
-    """Grows patches from nodes of every group, so that the sample keeps its edges."""
+def sample_nodes(neighbours: Around, degree: Ints, groups: Ints, size: int = SAMPLE_SIZE) -> Ints:
+    """Grows patches from nodes of every group, so that the sample keeps its edges.
+
+    Groups are numbered from 0.
+    """
     if len(groups) <= _NEARLY_FITS * size:
         return np.arange(len(groups))
-    groups = pd.factorize(groups)[0]
-    quotas = _quotas(np.bincount(groups), size)
+    sizes = np.bincount(groups)
+    quotas = _quotas(sizes, size)
     room, random, chosen = quotas.copy(), np.random.default_rng(0), set[int]()
-    for start in _starts(degree, groups, quotas):
+    candidates = np.flatnonzero(_candidates(degree, groups, sizes) & (quotas > 0)[groups])
+    for start in _starts(candidates, degree, groups, quotas):
         waiting, limit = deque([start]), len(chosen) + _NODES_PER_START
         while waiting and len(chosen) < limit:
             node = waiting.popleft()
             if node in chosen or not room[groups[node]]:
                 continue
-            around = neighbours.indices[neighbours.indptr[node] : neighbours.indptr[node + 1]]
+            around = neighbours(node)
             around = around[room[groups[around]] > 0]
             would_float = node == start and degree[node] and not len(around)
             if would_float and quotas[groups[node]] - room[groups[node]] >= _ENOUGH_OF_A_GROUP:

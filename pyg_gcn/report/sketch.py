@@ -13,11 +13,10 @@ from pyg_gcn.data.display_names import display_names
 from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.link_space import Side
 from pyg_gcn.report.layout import layout
-from pyg_gcn.report.sample import sample_nodes
+from pyg_gcn.report.sample import Degrees, around_in_graph, sample_nodes
 
 MAX_EDGES = 4000
 _WIDENING = 1.25  # Pictures are wider than they are high.
-_MAX_MIRRORED_EDGES = 1_000_000
 
 
 class Shape(NamedTuple):
@@ -46,13 +45,13 @@ def node_kinds(dataset: Dataset) -> pd.Categorical | None:
     return pd.Categorical.from_codes((dataset.sides == Side.TARGET).astype(int), names)
 
 
-def _to_walk_on(dataset: Dataset) -> sp.csr_array:
-    if len(dataset.edges) <= _MAX_MIRRORED_EDGES:
-        return dataset.neighbours
-    # The sorted edges are already one half of the matrix, which is enough to sample from.
-    count, (source, target) = dataset.num_nodes, dataset.edges.pairs
-    starts = np.searchsorted(source, np.arange(count + 1, dtype=np.int32)).astype(np.int32)
-    return sp.csr_array((np.ones(len(target), np.int8), target, starts), (count, count))
+def _edges_among(dataset: Dataset, nodes: Ints) -> Edges:
+    """By their ends' places in ``nodes``, without loops or relations."""
+    edges, places = dataset.edges, pd.Index(nodes)
+    near = edges.take(np.r_[*(edges.rows_from(node, node + 1) for node in nodes)])
+    near = replace(near, pairs=places.get_indexer(near.pairs.ravel()).reshape(2, -1))
+    inside = near.take((near.pairs[1] >= 0) & ~near.is_loop)
+    return inside.as_one_kind(len(nodes), directed=edges.directed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +67,7 @@ class Sketch:
     has_arrows: bool = False
     note: str = ""  # What is left out.
     scale: float = 1  # Of the nodes' size.
+    is_degree_estimated: bool = False
 
     @classmethod
     def of_edges(cls, edges: Edges, names: list[str], scale: float = 1) -> Self:
@@ -89,18 +89,11 @@ class Sketch:
     @classmethod
     def of(cls, dataset: Dataset, groups: Ints) -> Self:
         """A sample keeps each of ``groups`` and each type. The layout knows nothing of them."""
-        count, kinds, pairs = dataset.num_nodes, node_kinds(dataset), dataset.edges.pairs
-        degree = dataset.edges_per_node
+        count, kinds, degrees = dataset.num_nodes, node_kinds(dataset), Degrees.of(dataset)
         if kinds is not None:
             groups = groups * len(kinds.categories) + kinds.codes
-        nodes = sample_nodes(_to_walk_on(dataset), degree, groups)
-        place = np.full(count, -1, np.int32)
-        place[nodes] = np.arange(len(nodes))
-        near = dataset.edges.take(np.flatnonzero((place >= 0)[pairs[0]]))
-        near = replace(near, pairs=place[near.pairs])
-        among = near.take((near.pairs[1] >= 0) & ~near.is_loop).as_one_kind(
-            len(nodes), directed=near.directed
-        )
+        nodes = sample_nodes(around_in_graph(dataset), degrees.counts, groups)
+        among = _edges_among(dataset, nodes)
         drawn = np.sort(np.random.default_rng(0).permutation(len(among))[:MAX_EDGES])
         notes = []
         if len(nodes) < count:
@@ -110,12 +103,13 @@ class Sketch:
         return cls(
             layout(among, len(nodes)) * [_WIDENING, 1],
             among.pairs[:, drawn].T,
-            degree[nodes],
+            degrees.counts[nodes],
             display_names(dataset, nodes).tolist(),
             nodes,
             None if kinds is None else kinds[nodes],
             dataset.edges.directed,
             " and ".join(notes),
+            is_degree_estimated=degrees.is_estimate,
         )
 
     @property

@@ -20,6 +20,7 @@ from matplotlib.lines import Line2D
 
 from pyg_gcn.data.arrays import Floats
 from pyg_gcn.errors import printable
+from pyg_gcn.report.sample import step_for
 
 GREY, BLUE, ORANGE = "#c8c8c8", "#1f77b4", "#e6770f"
 EDGE_GREY = "#6b7280"
@@ -89,10 +90,14 @@ def _colour_wheel() -> Floats:
 
 
 class Palette:
-    """One colour per class, or a scale for numbers. Gaps are grey."""
+    """One colour per class, or a scale for numbers.
+
+    Gaps are grey, as is a class too rare to show among evenly spaced values of a huge column.
+    """
 
     def __init__(self, columns: Sequence[pd.Series]) -> None:
-        values = pd.concat([column.dropna() for column in columns])
+        known = [column.dropna() for column in columns]
+        values = pd.concat([column.iloc[:: step_for(len(column))] for column in known])
         self.scale: ScalarMappable | None = None
         self.colours: dict[str, Colour] = {}  # The commonest class first.
         if values.dtype.kind == "f" and len(values):
@@ -114,7 +119,7 @@ class Palette:
         return {name: place for place, name in enumerate(sorted(self.colours, key=class_order), 1)}
 
     def label(self, name: str, limit: int = 24) -> str:
-        return label(name or "(none)", limit, number=self.numbers[name])
+        return label(name or "(none)", limit, number=self.numbers.get(name))
 
     def numbers_in_words(self) -> str:
         """A sentence, with a space before it, for beside a picture that had to use numbers."""

@@ -38,6 +38,7 @@ def pictures(settings: Settings) -> None:
         "ESOL": _BRIEFLY | {"task": "graph", "data": MOLECULES["ESOL"]},
         "1M nodes, 10M edges": large,
         "the same, links": large | _LINKS,
+        "10M nodes, 20M edges": _large(settings, 10**7, 2 * 10**7),
         "2.4M nodes, 60M edges, links": largest | _LINKS,
     }
     for name, config in jobs.items():

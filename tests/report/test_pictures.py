@@ -5,12 +5,13 @@ import pytest
 from scipy.spatial import KDTree
 
 from pyg_gcn.data.edges import Edges
-from pyg_gcn.report import plots
+from pyg_gcn.report import plots, sample
 from pyg_gcn.report.layout import layout
 from pyg_gcn.report.networks import draw_network
-from pyg_gcn.report.sample import SAMPLE_SIZE, sample_nodes
+from pyg_gcn.report.sample import SAMPLE_SIZE, around_in, sample_nodes
 from pyg_gcn.report.sketch import Sketch
 from pyg_gcn.report.style import Palette, as_png, figure, label
+from tests.prepared import dataset_of
 
 
 def edges_of(graph):
@@ -32,16 +33,42 @@ def test_thousands_of_loose_pieces_do_not_overlap():
     assert KDTree(positions).query(positions, 2)[0][:, 1].min() > 0.3
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_sample_keeps_every_class_and_its_edges(seed):
+@pytest.mark.parametrize(("seed", "step"), [(0, 1), (1, 1), (2, 5)])
+def test_a_sample_keeps_every_class_and_its_edges(seed, step, monkeypatch):
+    monkeypatch.setattr(sample, "step_for", lambda _: step)  # Past 1, as in a huge graph.
     neighbours = edges_of(nx.barabasi_albert_graph(5000, 2, seed)).neighbours(5000)
-    classes = np.append(np.zeros(4950, int), np.arange(1, 51))  # Fifty of one leaf each.
-    nodes = sample_nodes(neighbours, np.diff(neighbours.indptr), classes)
+    graph = around_in(neighbours), np.diff(neighbours.indptr)
+    classes = np.append(np.ones(4950, int), np.arange(2, 52))  # Fifty of one leaf each.
+    nodes = sample_nodes(*graph, classes)
     assert SAMPLE_SIZE / 2 < len(nodes) <= SAMPLE_SIZE
     assert set(classes[nodes]) == set(classes)
     assert np.mean(np.diff(neighbours[nodes][:, nodes].indptr) > 0) > 0.9
-    classes[-500:] = np.arange(1, 501)  # Too many for each to earn a node by its size.
-    assert len(set(classes[sample_nodes(neighbours, np.diff(neighbours.indptr), classes)])) == 501
+    classes[-500:] = np.arange(2, 502)  # Too many for each to earn a node by its size.
+    assert len(set(classes[sample_nodes(*graph, classes)])) == 501
+
+
+@pytest.mark.parametrize("is_huge", [False, True])
+def test_a_sketch_has_the_edges_among_its_nodes_and_their_degrees(is_huge, monkeypatch):
+    if is_huge:
+        monkeypatch.setattr(sample, "_MAX_MIRRORED_EDGES", 0)
+        monkeypatch.setattr(sample, "_MAX_COUNTED_EDGES", 1000)
+    graph = nx.barabasi_albert_graph(1500, 2, seed=0)
+    sketch = Sketch.of(dataset_of({}, graph), np.zeros(1500, int))
+    nodes = [int(name) for name in sketch.names]
+    drawn = nx.Graph(np.take(nodes, sketch.pairs).tolist())
+    assert nx.utils.edges_equal(drawn.edges, graph.subgraph(nodes).edges)
+    assert len(drawn.edges) > len(nodes) / 2
+    degree = np.array([graph.degree[node] for node in nodes])
+    assert sketch.is_degree_estimated == is_huge == (sketch.degree != degree).any()
+    assert sketch.degree.max() == pytest.approx(degree.max(), rel=0.1)
+
+
+def test_the_confusion_matrix_counts_each_pair_of_classes():
+    rows = pd.DataFrame({"target": list("aaab"), "prediction": list("aacc")})
+    (axes,) = plots.draw_confusion(rows, Palette([rows["target"]])).axes
+    assert [text.get_text() for text in axes.get_xticklabels()] == ["a", "b", "c"]
+    counts = {text.get_position(): text.get_text() for text in axes.texts}
+    assert counts == {(0, 0): "2", (2, 0): "1", (2, 1): "1"}
 
 
 def test_a_name_that_the_font_lacks_becomes_a_number():

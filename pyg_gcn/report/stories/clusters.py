@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from pyg_gcn.errors import listing
@@ -127,7 +126,7 @@ class ClusterStory(Story):
 
     @cached_property
     def network(self) -> Network:
-        sketch = Sketch.of(self.dataset, pd.factorize(self.table["prediction"])[0])
+        sketch = Sketch.of(self.dataset, self.table["prediction"].factorize()[0] + 1)
         rows = self.table.iloc[sketch.nodes]
         colourings = [self.colouring._replace(values=rows["prediction"])]
         if "target" in rows:

@@ -6,10 +6,11 @@ from matplotlib.figure import Figure
 
 from pyg_gcn.data.arrays import Ints
 from pyg_gcn.data.display_names import names_of
+from pyg_gcn.data.edges import Edges
 from pyg_gcn.data.molecules import SMILES
 from pyg_gcn.report import molecules
 from pyg_gcn.report.networks import draw_network
-from pyg_gcn.report.sample import sample_nodes
+from pyg_gcn.report.sample import around_in, sample_nodes
 from pyg_gcn.report.sketch import Sketch
 from pyg_gcn.report.stories.rows import RowStory
 from pyg_gcn.report.stories.story import Cell, Section, Use, written
@@ -37,10 +38,10 @@ class GraphStory(RowStory):
         if self.dataset.smiles is not None:
             molecules.show(axes, molecules.formula(self.table.at[row, SMILES], 450, 340))
             return
-        own = slice(*self.dataset.graph_starts[row : row + 2])
-        whole = self.dataset.neighbours[own][:, own]
+        edges, (first, stop) = self.dataset.edges, self.dataset.graph_starts[row : row + 2]
+        whole = Edges(edges.pairs[:, edges.rows_from(first, stop)] - first).neighbours(stop - first)
         degree = np.diff(whole.indptr)
-        nodes = sample_nodes(whole, degree, np.zeros(len(degree), int), _MAX_NODES)
+        nodes = sample_nodes(around_in(whole), degree, np.zeros(len(degree), int), _MAX_NODES)
         sketch = Sketch.of_part(whole, nodes, [""] * len(nodes), scale=0.5)
         draw_network(
             axes, sketch, self.palette(self.table["prediction"].iloc[[row]]), has_names=False

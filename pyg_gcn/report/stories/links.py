@@ -10,6 +10,7 @@ from pyg_gcn.data.arrays import Ints, distinct
 from pyg_gcn.data.display_names import display_names
 from pyg_gcn.report.findings import in_part
 from pyg_gcn.report.networks import add_notes, draw_lines, draw_network
+from pyg_gcn.report.sample import Degrees
 from pyg_gcn.report.sketch import Sketch, node_kinds
 from pyg_gcn.report.stories.story import Item, Network, Section, Story, Use, share
 from pyg_gcn.report.style import BLUE, GREY, ORANGE, Colouring, Palette, figure
@@ -103,7 +104,7 @@ class LinkStory(Story):
         if (kinds := node_kinds(self.dataset)) is not None:
             values = pd.Series(np.asarray(kinds))
             return Colouring("type", values, Palette([values]))
-        degree = pd.Series(self.dataset.edges_per_node.astype(float))
+        degree = pd.Series(Degrees.of(self.dataset).counts.astype(float))
         return Colouring("number of links", degree, Palette([degree]))
 
     @cached_property

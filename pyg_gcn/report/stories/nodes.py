@@ -66,7 +66,7 @@ class NodeStory(RowStory):
     def _sketch(self) -> Sketch:
         groups = np.zeros(self.dataset.num_nodes, np.int64)
         if self.palette.scale is None:
-            groups[: len(self.table)] = pd.factorize(self.table["target"])[0]
+            groups[: len(self.table)] = self.table["target"].factorize()[0] + 1
         return Sketch.of(self.dataset, groups)
 
     @cached_property

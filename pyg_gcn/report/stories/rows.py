@@ -27,9 +27,9 @@ class RowStory(Story):
         self.table = self.table.filter([*_COLUMNS, f"p_{self.objective.sought}"]).reset_index(
             drop=True
         )
-        predicted = self.table[self.table["prediction"].notna()]
-        self.unlabelled = predicted[predicted["target"].isna()]
-        self.tested = predicted[predicted["target"].notna() & in_part(predicted, "test")]
+        is_predicted, is_labelled = (self.table[key].notna() for key in ("prediction", "target"))
+        self.unlabelled = self.table[is_predicted & ~is_labelled]
+        self.tested = self.table[is_predicted & is_labelled & in_part(self.table, "test")]
         self.errors = ERRORS[self.objective.error_picture](self.objective, self.tested)
 
     @property

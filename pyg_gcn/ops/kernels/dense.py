@@ -11,10 +11,9 @@ import numpy as np
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
 from pyg_gcn.ops.kernels.launch import aligned_empty, allocating, helper, share, threaded
-from pyg_gcn.ops.kernels.simd import LANES, LINE
+from pyg_gcn.ops.kernels.simd import LANES, LINE, REGISTER
 
 BLOCK_ROWS = 96
-_HALF_LANES = LANES // 2
 _TILE_ROWS = 6
 
 Coming = tuple[Array, Array]  # What the caller reads next, to be fetched into the cache meanwhile.
@@ -88,10 +87,10 @@ def _multiply_panels(
     out: Array,
     coming: Coming,
 ) -> None:
-    whole, half = simd.zeros(out, LANES), simd.zeros(out, _HALF_LANES)
+    whole, half = simd.zeros(out, LANES), simd.zeros(out, REGISTER)
     for index in range(len(panels)):
         panel, column = panels[index][:depth], index * LANES
-        if out.shape[1] - column > _HALF_LANES:
+        if out.shape[1] - column > REGISTER:
             _multiply_panel(whole, a, steps, panel, start, out, column, coming, len(panels))
         else:
             _multiply_panel(half, a, steps, panel, start, out, column, coming, len(panels))

@@ -5,6 +5,7 @@ run time, which halves the speed. These operations lower to portable LLVM vector
 elements from the start of a C-contiguous array.
 """
 
+from itertools import batched
 from typing import Any
 
 from llvmlite import ir
@@ -14,8 +15,9 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
 LINE = 16  # The float32 values in a cache line.
-# Those in two registers, by the features that numba compiles for, which its cache is keyed on too.
-LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
+# Those in a register, by the features that numba compiles for, which its cache is keyed on too.
+REGISTER = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
+LANES = 2 * REGISTER
 _INT32 = ir.IntType(32)
 
 
@@ -47,10 +49,13 @@ def _broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, lanes), None))
 
 
+def _positions(first: int, count: int) -> Any:
+    return ir.Constant(ir.VectorType(_INT32, count), list(range(first, first + count)))
+
+
 def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
-    positions = ir.Constant(ir.VectorType(_INT32, lanes), list(range(lanes)))
     limit = _broadcast(builder, builder.trunc(count, _INT32), lanes)
-    return builder.icmp_signed("<", positions, limit)
+    return builder.icmp_signed("<", _positions(0, lanes), limit)
 
 
 def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
@@ -105,8 +110,7 @@ def total(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (value,) = arguments
         while (half := value.type.count // 2) > 0:
-            places = (list(range(start, start + half)) for start in (0, half))
-            masks = (ir.Constant(ir.VectorType(_INT32, half), each) for each in places)
+            masks = _positions(0, half), _positions(half, half)
             value = builder.fadd(*(builder.shuffle_vector(value, value, mask) for mask in masks))
         return builder.extract_element(value, _INT32(0))
 
@@ -124,17 +128,32 @@ def load(_: Any, like: Any, array: Any, offset: Any) -> Any:
     return like(like, array, types.intp), emit
 
 
+def _load_first(builder: Any, kind: Vector, rest: Any, address: Any, count: Any) -> Any:
+    pointer = builder.bitcast(address, rest.type.as_pointer())
+    mask = _first_lanes(builder, count, kind.lanes)
+    name = f"llvm.masked.load.{kind.suffix}.p0"
+    return _call(builder, name, rest.type, [pointer, _INT32(1), mask, rest])
+
+
+def _store_first(builder: Any, kind: Vector, value: Any, address: Any, count: Any) -> None:
+    pointer = builder.bitcast(address, value.type.as_pointer())
+    is_whole = builder.icmp_signed(">=", count, count.type(kind.lanes))
+    with builder.if_else(is_whole, likely=True) as (whole, partial):
+        with whole:
+            builder.store(value, pointer, align=1)
+        with partial:
+            mask = _first_lanes(builder, count, kind.lanes)
+            name = f"llvm.masked.store.{kind.suffix}.p0"
+            _call(builder, name, ir.VoidType(), [value, pointer, _INT32(1), mask])
+
+
 @intrinsic
 def load_first(_: Any, rest: Any, array: Any, offset: Any, count: Any) -> Any:
     """Reads only ``count`` lanes, and takes the others from ``rest``."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        other = arguments[0]
         address = _address(context, builder, array, *arguments[1:3])
-        pointer = builder.bitcast(address, other.type.as_pointer())
-        mask = _first_lanes(builder, arguments[3], rest.lanes)
-        name = f"llvm.masked.load.{rest.suffix}.p0"
-        return _call(builder, name, other.type, [pointer, _INT32(1), mask, other])
+        return _load_first(builder, rest, arguments[0], address, arguments[3])
 
     return rest(rest, array, types.intp, types.intp), emit
 
@@ -144,17 +163,58 @@ def store(_: Any, vector: Any, array: Any, offset: Any, count: Any) -> Any:
     """Writes at most ``count`` lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        value, limit = arguments[0], arguments[3]
         address = _address(context, builder, array, *arguments[1:3])
-        pointer = builder.bitcast(address, value.type.as_pointer())
-        is_whole = builder.icmp_signed(">=", limit, limit.type(vector.lanes))
-        with builder.if_else(is_whole, likely=True) as (whole, partial):
-            with whole:
-                builder.store(value, pointer, align=1)
-            with partial:
-                mask = _first_lanes(builder, limit, vector.lanes)
-                name = f"llvm.masked.store.{vector.suffix}.p0"
-                _call(builder, name, ir.VoidType(), [value, pointer, _INT32(1), mask])
+        _store_first(builder, vector, arguments[0], address, arguments[3])
+
+    return types.void(vector, array, types.intp, types.intp), emit
+
+
+def _register_pointers(builder: Any, vector: Any, address: Any, count: Any) -> list[Any]:
+    """Where each register of a row is. Those that would pass its end overlap the last whole one."""
+    last, pointers = builder.sub(count, count.type(REGISTER)), []
+    for first in range(0, vector.type.count, REGISTER):
+        place = count.type(first)
+        if 2 * first >= vector.type.count:
+            place = builder.select(builder.icmp_signed("<", place, last), place, last)
+        register = ir.VectorType(vector.type.element, REGISTER)
+        pointers.append(builder.bitcast(builder.gep(address, [place]), register.as_pointer()))
+    return pointers
+
+
+@intrinsic
+def load_row(_: Any, like: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Reads up to ``count`` values, into lanes that only :func:`store_row` can tell apart.
+
+    A vector of several registers must be at least half full. It then needs no masks, which on AVX2
+    would take as many registers as the values.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, *arguments[1:3])
+        if like.lanes <= REGISTER:
+            return _load_first(builder, like, arguments[0], address, arguments[3])
+        pointers = _register_pointers(builder, arguments[0], address, arguments[3])
+        parts = [builder.load(pointer, align=1) for pointer in pointers]
+        while len(parts) > 1:
+            both = _positions(0, 2 * parts[0].type.count)
+            parts = [builder.shuffle_vector(*pair, both) for pair in batched(parts, 2, strict=True)]
+        return parts[0]
+
+    return like(like, array, types.intp, types.intp), emit
+
+
+@intrinsic
+def store_row(_: Any, vector: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Writes what :func:`load_row` read with the same ``count``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        value, address = arguments[0], _address(context, builder, array, *arguments[1:3])
+        if vector.lanes <= REGISTER:
+            _store_first(builder, vector, value, address, arguments[3])
+            return
+        for i, pointer in enumerate(_register_pointers(builder, value, address, arguments[3])):
+            part = builder.shuffle_vector(value, value, _positions(i * REGISTER, REGISTER))
+            builder.store(part, pointer, align=1)
 
     return types.void(vector, array, types.intp, types.intp), emit
 

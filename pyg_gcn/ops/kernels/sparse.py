@@ -6,12 +6,15 @@ import numpy as np
 
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
-from pyg_gcn.ops.kernels.launch import helper, threaded
+from pyg_gcn.ops.kernels.launch import helper, share, threaded
 
 _ROW_COST = 4  # Starting and writing a row takes about as long as this many entries.
 _PREFETCH_DISTANCE = 64
 _NEAR_BYTES = 8 << 20
 _NEAR_READS = 32
+_BAND_BYTES = 256 << 10  # Half of a small L2 cache.
+_BAND_READS = 4
+_BAND_ENTRIES = 64  # In a row, to repay storing and reloading its sum.
 _STREAM_DISTANCE = 512
 _BLOCK_ROWS = 96
 _SLICES_PER_PART = 8
@@ -41,6 +44,18 @@ def _is_near(col: Array, x: Array) -> bool:
 
 
 @helper
+def _num_bands(rowptr: Array, x: Array, row_bytes: int) -> int:
+    """Into how many parts long rows are cut. All rows add their first part, then their second.
+
+    Where a row's columns are sorted, each part reads one band of ``x``, which stays in the cache.
+    """
+    entries = rowptr[-1] - rowptr[0]
+    if entries < _BAND_READS * len(x):
+        return 1
+    return max(1, min(len(x) * row_bytes // _BAND_BYTES, entries // len(rowptr) // _BAND_ENTRIES))
+
+
+@helper
 def _sum_columns(
     zero: Any,
     rowptr: Array,
@@ -54,14 +69,13 @@ def _sum_columns(
     """Fills one vector's worth of the columns of :func:`sum_rows`, and returns how many."""
     step, count = x.shape[1], len(bias) - column
     lanes, line = simd.lanes(zero), simd.zeros(x, 8)
-    start, end = simd.load_first(zero, bias, column, count), min(count, lanes) - 1
+    start, end = simd.load_row(zero, bias, column, count), min(count, lanes) - 1
 
     def plus(total, entry):  # type: ignore[no-untyped-def]
-        piece = simd.load_first(zero, x, col[np.uint64(entry)] * step + column, count)
+        piece = simd.load_row(zero, x, col[np.uint64(entry)] * step + column, count)
         return simd.add_scaled(total, value, entry, piece)
 
-    def fetching_ahead(first, stop):  # type: ignore[no-untyped-def]
-        total = start
+    def fetching_ahead(total, first, stop):  # type: ignore[no-untyped-def]
         for entry in range(first, stop):
             ahead = col[np.uint64(entry + _PREFETCH_DISTANCE)] * step + column
             simd.prefetch(line, x, ahead)
@@ -70,8 +84,7 @@ def _sum_columns(
             total = plus(total, entry)
         return total
 
-    def from_cache(first, stop):  # type: ignore[no-untyped-def]
-        total = start
+    def from_cache(total, first, stop):  # type: ignore[no-untyped-def]
         # A narrow sum leaves the CPU waiting for its last step, so it is split into four. Four
         # wider ones would not fit in the registers.
         if lanes <= simd.LANES:
@@ -88,15 +101,22 @@ def _sum_columns(
         return total
 
     is_near = _is_near(col, x)
-    for row in range(len(rowptr) - 1):
-        first, stop = np.int64(rowptr[row]), np.int64(rowptr[row + 1])
-        target = row * out.shape[1] + column
-        simd.prefetch(zero, out, target + 4 * out.shape[1])
-        if is_near or stop + _PREFETCH_DISTANCE > col.size:
-            total = from_cache(first, stop)
-        else:
-            total = fetching_ahead(first, stop)
-        simd.store(total, out, target, count)
+    bands = _num_bands(rowptr, x, lanes * x.itemsize) if lanes > simd.LANES else 1
+    for band in range(bands):
+        for row in range(len(rowptr) - 1):
+            first, stop = np.int64(rowptr[row]), np.int64(rowptr[row + 1])
+            target, total = row * out.shape[1] + column, start
+            simd.prefetch(zero, out, target + 4 * out.shape[1])
+            if bands > 1:
+                low, high = share(stop - first, band, bands)
+                first, stop = first + low, first + high
+                if band > 0:
+                    total = simd.load_row(zero, out, target, count)
+            if is_near or stop + _PREFETCH_DISTANCE > col.size:
+                total = from_cache(total, first, stop)
+            else:
+                total = fetching_ahead(total, first, stop)
+            simd.store_row(total, out, target, count)
     return end + 1
 
 

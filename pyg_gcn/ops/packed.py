@@ -14,7 +14,7 @@ from pyg_gcn.ops.pattern import Pattern, index_dtype
 
 # Below these, packing costs more than the smaller products save.
 _MIN_DROPOUT = 0.4
-_MIN_WIDTH = 96
+_MIN_WIDTH = 64
 _MIN_OUTPUTS = 32
 _MAX_WIDTH = 256  # A column must fit in a byte.
 _MIN_HUGE_VALUES = 1 << 25

@@ -4,11 +4,19 @@ import numpy as np
 
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import simd
-from pyg_gcn.ops.kernels.launch import share, threaded
+from pyg_gcn.ops.kernels.launch import helper, share, threaded
 from pyg_gcn.ops.kernels.random import mix64
 
 _RUN = 128
 _AHEAD = 512
+_HALF, _LOW_HALF = np.uint64(32), np.uint64(0xFFFFFFFF)
+_KEYS = np.random.default_rng(0).integers(1 << 32, size=(4, _RUN), dtype=np.uint64)
+
+
+@helper
+def _keyed_product(word: np.uint64, low_key: np.uint64, high_key: np.uint64) -> np.uint64:
+    """A term of NH, the hash in UMAC. Two runs' sums of them agree by chance once in 2**32."""
+    return ((word + low_key) & _LOW_HALF) * (((word >> _HALF) + high_key) & _LOW_HALF)
 
 
 @threaded
@@ -20,8 +28,13 @@ def content(part: int, parts: int, words: Array, sums: Array) -> None:
         for start in range(first, stop, _RUN):
             for at in range(0, _RUN, 8):
                 simd.prefetch_once(words, start + _AHEAD + at)
-            for i in range(np.uint64(start), np.uint64(min(start + _RUN, stop))):
-                total += mix64(words[i], np.int64(i))
+            # AVX2 cannot multiply 64-bit numbers, so only these two sums are mixed in full.
+            one = other = np.uint64(0)
+            for i in range(np.uint64(min(_RUN, stop - start))):
+                word = np.uint64(words[np.uint64(start) + i])
+                one += _keyed_product(word, _KEYS[0, i], _KEYS[1, i])
+                other += _keyed_product(word, _KEYS[2, i], _KEYS[3, i])
+            total += mix64(mix64(one, start) + other, 0)
         sums[index] = total
 
 

@@ -8,19 +8,14 @@ import numpy as np
 
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels.launch import helper, share, threaded
-from pyg_gcn.ops.kernels.random import mix64
+from pyg_gcn.ops.kernels.random import mix32, mix64
 
 _RUN = 4096  # Elements that share a key.
 
 
 @helper
 def _is_kept(key: np.uint64, position: int, threshold: int) -> bool:
-    # 32-bit steps, so that a register holds twice as many.
-    bits = np.uint32(np.uint32(position) * np.uint32(0x9E3779B1) + np.uint32(key))
-    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x7FEB352D))
-    bits = np.uint32(bits ^ np.uint32(key >> np.uint64(32)))
-    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * np.uint32(0x846CA68B))
-    return bool(bits >= np.uint32(threshold))
+    return bool(mix32(key, position) >= np.uint32(threshold))
 
 
 @threaded

@@ -11,6 +11,12 @@ _PREFETCH_DISTANCE = 8
 _BLOCK_ROWS = 96  # With 64 columns, a block of gradients stays in the L1 cache.
 _PANEL = 64
 _LIST_ROOM = _BLOCK_ROWS + 1  # Being odd, it spreads the columns' lists over the cache's sets.
+_EACH_BYTE = np.uint64(0x0101010101010101)
+# For each byte, a word whose first bytes are the positions of its set bits.
+_SET_BITS = np.frombuffer(
+    b"".join(bytes(i for i in range(8) if byte >> i & 1).ljust(8, b"\0") for byte in range(256)),
+    np.uint64,
+)
 
 
 @threaded
@@ -25,16 +31,22 @@ def count(part: int, parts: int, x: Array, counts: Array) -> None:
 
 @threaded
 def pack(part: int, parts: int, x: Array, rowptr: Array, col: Array, value: Array) -> None:
-    places = np.empty(x.shape[1] + 1, np.uint8)
+    width, eight = x.shape[1], simd.zeros(x, 8)
+    places = np.empty(width + 8, np.uint8)
     for row in range(*share(len(x), part, parts)):
-        # Every column is written and only some are kept, as a branch here cannot be predicted.
         found = np.uint64(0)
-        for i in range(np.uint64(x.shape[1])):
-            places[found] = i
-            found += np.uint64(x[row, i] != 0)
-        first = np.uint64(rowptr[row])
+        for start in range(0, width, 8):
+            # Eight columns are written and only some are kept, as a branch cannot be predicted.
+            simd.prefetch(eight, x, (row + 2) * width + start)
+            bits = simd.non_zero_bits(simd.load_first(eight, x, row * width + start, width - start))
+            simd.store_word(_SET_BITS[bits] + np.uint64(start) * _EACH_BYTE, places, found)
+            found += simd.count_bits(bits)
+        own, source = slice(rowptr[row], rowptr[row + 1]), x[row]
+        own_col, own_value = col[own], value[own]
         for i in range(found):
-            col[first + i], value[first + i] = places[i], x[row, places[i]]
+            own_value[i] = source[places[i]]
+        for i in range(found):
+            own_col[i] = places[i]
 
 
 @threaded

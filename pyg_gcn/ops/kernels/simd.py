@@ -118,6 +118,37 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def non_zero_bits(_: Any, vector: Any) -> Any:
+    """A bit for each lane that is not zero. NaN is not."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_set = builder.fcmp_unordered("!=", arguments[0], ir.Constant(arguments[0].type, None))
+        return builder.zext(builder.bitcast(is_set, ir.IntType(vector.lanes)), ir.IntType(64))
+
+    return types.uint64(vector), emit
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return bits(bits), emit
+
+
+@intrinsic
+def store_word(_: Any, word: Any, array: Any, offset: Any) -> Any:
+    """Writes 64 bits over as many elements as they cover."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, array, *arguments[1:])
+        pointer = builder.bitcast(address, arguments[0].type.as_pointer())
+        builder.store(arguments[0], pointer, align=1)
+
+    return types.void(types.uint64, array, types.intp), emit
+
+
+@intrinsic
 def load(_: Any, like: Any, array: Any, offset: Any) -> Any:
     """Reads a vector of the same type as ``like``."""
 

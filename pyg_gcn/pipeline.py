@@ -27,6 +27,7 @@ from pyg_gcn.training.fit.distributed import Group
 from pyg_gcn.training.fit.fingerprint import fingerprint
 from pyg_gcn.training.fit.trainer import Epoch
 from pyg_gcn.training.job import Job
+from pyg_gcn.training.repeatable import repeatable
 from pyg_gcn.training.score.results import Result, score
 from pyg_gcn.training.search import default
 from pyg_gcn.training.search.chooser import Chooser, Search, without_stale_choices
@@ -161,6 +162,7 @@ def _workplace(
         group = stack.enter_context(distributed.joined(device))
         # The caller's own random numbers go on as if nothing had been trained.
         stack.enter_context(torch.random.fork_rng(gpus))
+        stack.enter_context(repeatable(device))
         stack.enter_context(torch.enable_grad())
         paths = input_paths(config.data, inputs)
         if isinstance(call.given_config, (str, os.PathLike)):

@@ -9,6 +9,14 @@ from torch_geometric.nn.resolver import activation_resolver
 from torch_geometric.utils import scatter
 
 
+def _maxima(h: Tensor, batch: Tensor, size: int | None) -> Tensor:
+    """As PyG's ``scatter``, which on a GPU would warn that torch-scatter is missing."""
+    if size is None:
+        size = int(batch.max()) + 1 if len(batch) else 0
+    zeros = h.new_zeros(*h.shape[:-2], size, h.size(-1))
+    return zeros.scatter_reduce(-2, batch[:, None].expand_as(h), h, "amax", include_self=False)
+
+
 class SumReadout(torch.nn.Module):
     r"""The readout :math:`\mathbf{z} = \tau(\sum_i \mathrm{MLP}(\mathbf{h}_i))`.
 
@@ -51,7 +59,7 @@ class SumReadout(torch.nn.Module):
             batch, size = x.new_zeros(x.size(-2), dtype=torch.long), 1
         h = self.hidden(x).relu()
         if self.reduce == "max":
-            return self.act(scatter(self.output(h), batch, -2, size, "max"))
+            return self.act(_maxima(self.output(h), batch, size))
         # The MLP's last map is linear, so it can run once per graph and not once per node.
         pooled = scatter(h, batch, -2, size, self.reduce)
         nodes = scatter(h.new_ones(len(batch), 1), batch, 0, pooled.size(-2), self.reduce)

@@ -60,13 +60,11 @@ def clear_cache() -> None:
 
 
 def _same_content(candidates: list[_Entry], tensors: Sequence[Tensor]) -> _Entry | None:
-    """Compares on the device, and sends the host one number for all candidates."""
-    matches = [
-        torch.stack([(a == b).all() for a, b in zip(entry.copies, tensors, strict=True)]).all()
-        for entry in candidates
-    ]
-    first = int(torch.stack([*matches, torch.ones_like(matches[0])]).byte().argmax())
-    return candidates[first] if first < len(candidates) else None
+    """Compares on the device. The newest comes first, as every layer asks for the same graph."""
+    for entry in reversed(candidates):
+        if all(map(torch.equal, entry.copies, tensors, strict=True)):
+            return entry
+    return None
 
 
 def _remember(

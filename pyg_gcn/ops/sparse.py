@@ -103,12 +103,18 @@ class _SampledDot(torch.autograd.Function):
         return spmm(weighted, right), spmm(weighted.t(keep_edges=False), left), None
 
 
+@functools.cache
+def _suits_triton(device: torch.device) -> bool:
+    """Triton supports NVIDIA's cards from Ampere on. Our kernel has not been tried on AMD's."""
+    if os.environ.get("PYG_GCN_CUDA_KERNEL") == "cusparse" or torch.version.hip is not None:
+        return False
+    return torch.cuda.get_device_capability(device) >= (8, 0)
+
+
 def _kernels_for(pattern: Pattern, x: Tensor) -> Any:
     """The module of our own kernels for this job, or ``None`` where torch's are used."""
     if x.is_cuda:
-        # cuSPARSE stays the default until the Triton kernel has beaten it on real hardware.
-        wanted = os.environ.get("PYG_GCN_CUDA_KERNEL") == "triton"
-        return kernels("triton_sparse") if wanted and is_eager() else None
+        return kernels("triton_sparse") if is_eager() and _suits_triton(x.device) else None
     return (
         kernels("sparse") if is_large(pattern, x) and fits_cpu_kernels(x) and is_eager() else None
     )
@@ -124,7 +130,7 @@ def _multiply(pattern: Pattern, value: Tensor, x: Tensor, bias: Tensor | None) -
     if value.numel() == 0 or x.numel() == 0:
         out = x.new_zeros(pattern.shape[0], x.size(1))
     elif x.is_cuda and (compiled := _kernels_for(pattern, x)):
-        out = compiled.multiply(pattern, value, x)
+        return compiled.multiply(pattern, value, x, None if bias is None else bias.contiguous())
     elif x.dtype != value.dtype:
         wide_bias = None if bias is None else bias.to(value.dtype)
         return _multiply(pattern, value, x.to(value.dtype), wide_bias).to(x.dtype)

@@ -62,6 +62,7 @@ def edges_of(settings: Settings, name: str) -> Edges:
         "degree 100": functools.partial(random_pairs, 10_000, 500_000),
         "degree 500": functools.partial(random_pairs, 4300, 1_150_000),
         "sorted power law": functools.partial(random_pairs, 100_000, 500_000, 3),
+        "1M nodes": lambda: shuffled(random_pairs(10**6, 10**7, 2)),
         "arxiv size": lambda: shuffled(random_pairs(169_343, 1_160_000, 2)),
     }
     return symmetric(makers[name]().astype(np.int64))

@@ -25,7 +25,7 @@ ODD_WIDTHS = {"Facebook": [11, 100], "degree 100": [24, 48], "degree 500": [24, 
 PAIR = ["ours", "PyG default"]
 
 
-def _stored(settings: Settings, name: str) -> tuple[list[str], str, int]:
+def stored_graph(settings: Settings, name: str) -> tuple[list[str], str, int]:
     edges = graphs.edges_of(settings, name)
     label = f"{name} ({edges.max() + 1:,}; {edges.shape[1]:,})"
     return [graphs.store(settings, name, edges)], label, edges.shape[1]
@@ -38,7 +38,7 @@ def _layer_times(
     found = {}
     with Arena(settings, names, **environment) as arena:
         for name in GRAPHS:
-            paths, label, count = _stored(settings, name)
+            paths, label, count = stored_graph(settings, name)
             for width in sorted(WIDTHS + ODD_WIDTHS.get(name, [])):
                 result = arena.race("worker.layer", graphs=paths, width=width, dtype="float32")
                 found[label, count, width] = {who: result[who]["ms"] for who in names}
@@ -84,7 +84,9 @@ def layer_extras(settings: Settings) -> None:
     ]
     cases = [("new graph each call, 128 NCI1 molecules", batches, "float32")]
     cases += [("new graph each call, 1M edges", millions, "float32")]
-    cases += [(f"float64, {name}", _stored(settings, name)[0], "float64") for name in GRAPHS[:3]]
+    cases += [
+        (f"float64, {name}", stored_graph(settings, name)[0], "float64") for name in GRAPHS[:3]
+    ]
     header("Other calls (ms)", "Case", "Width", *PAIR, "Lead")
     with Arena(settings, PAIR) as arena:
         for label, paths, dtype in cases:
@@ -98,7 +100,7 @@ def layer_extras(settings: Settings) -> None:
 
 
 def _first_call(settings: Settings) -> None:
-    paths = _stored(settings, "arxiv size")[0]
+    paths = stored_graph(settings, "arxiv size")[0]
     header(
         "In a new process, arxiv size",
         "Case",

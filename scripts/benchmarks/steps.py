@@ -44,8 +44,15 @@ def trainer_for(settings: dict[str, Any]) -> Any:
 
 
 def epochs(trainer: Any) -> Any:
+    from pyg_gcn.training.repeatable import repeatable
+
     numbers = iter(range(1, 10**9))
-    return lambda: trainer.train_epoch(next(numbers))
+
+    def call() -> None:
+        with repeatable(trainer.graph.device):
+            trainer.train_epoch(next(numbers))
+
+    return call
 
 
 def _our_trainer(

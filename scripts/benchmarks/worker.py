@@ -61,18 +61,26 @@ def layer(name: str, graphs: list[str], width: int, dtype: str, device: str) -> 
 
 
 class PeakMemory:
-    """The process's resident memory, from Linux's own high-water mark."""
+    """What torch holds on a GPU, or the process's resident memory by Linux's high-water mark."""
+
+    on_gpu = False
 
     @staticmethod
     def _read(field: str) -> float:
         return int(Path("/proc/self/status").read_text().split(field)[1].split()[0]) / 1024
 
     def start(self) -> None:
-        Path("/proc/self/clear_refs").write_text("5")
-        self.before, self.started = self._read("VmRSS:"), time.perf_counter()
+        if self.on_gpu:
+            torch.cuda.reset_peak_memory_stats()
+        else:
+            Path("/proc/self/clear_refs").write_text("5")
+        self.before, self.started = self._peak(), time.perf_counter()
+
+    def _peak(self) -> float:
+        return torch.cuda.max_memory_allocated() / 2**20 if self.on_gpu else self._read("VmHWM:")
 
     def report(self) -> dict[str, float]:
-        return {"peak_mb": self._read("VmHWM:"), "added_mb": self._read("VmHWM:") - self.before}
+        return {"peak_mb": self._peak(), "added_mb": self._peak() - self.before}
 
 
 MEMORY = PeakMemory()
@@ -106,7 +114,7 @@ def main() -> None:
         if kind == "time":
             reply = {"ms": median_ms(call, **job), **MEMORY.report()}
         else:
-            call = None
+            call, MEMORY.on_gpu = None, job["device"] == "cuda"
             module, function = kind.split(".")
             call, check = getattr(importlib.import_module(f"benchmarks.{module}"), function)(**job)
             reply = {"check": check, "first_ms": (time.perf_counter() - MEMORY.started) * 1000}

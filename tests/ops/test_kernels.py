@@ -6,8 +6,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from pyg_gcn import GCN, Adjacency, clear_cache
-from pyg_gcn.ops import backend, linear, pattern, spmm
+from pyg_gcn import GCN, Adjacency, GCNConv, clear_cache
+from pyg_gcn.ops import AS_IT_IS, backend, linear, pattern, spmm
+from tests.conftest import needs_cuda
 from tests.graphs import output_and_gradients, random_graph
 
 
@@ -23,6 +24,28 @@ def test_the_sparse_product_at_every_width(compiled_kernels, dtype, edges):
             for out in (spmm(matrix, x, bias), matrix.to_dense() @ x + bias)
         )
         assert_close(found, expected, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("width", [1, 7, 40, 100, 256])
+def test_long_rows_are_summed_in_parts(compiled_kernels, device, width):
+    dense = torch.randn(200, 2100) * (torch.rand(200, 2100) < 0.5)
+    dense[::9, 5:] = 0  # Some have fewer entries than parts.
+    matrix = Adjacency.from_sparse(dense.to(device).to_sparse_coo(), AS_IT_IS)
+    x, bias = torch.randn(2100, width), torch.randn(width)
+    found = spmm(matrix, x.to(device), bias.to(device))
+    assert_close(found.cpu(), dense @ x + bias, atol=1e-3, rtol=1e-4)
+
+
+@needs_cuda
+def test_a_layer_on_a_prepared_matrix_can_be_captured():
+    matrix = Adjacency.from_edge_index(random_graph(0, 30, 9000)[0].cuda(), None, 30)
+    conv, x, graph = GCNConv(8, 8).cuda(), torch.zeros(30, 8).cuda(), torch.cuda.CUDAGraph()
+    conv(x, matrix)
+    with torch.cuda.graph(graph):
+        out = conv(x, matrix)
+    x.normal_()
+    graph.replay()
+    assert_close(out, conv(x, matrix))
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (7, 3, 17), (700, 33, 40), (130, 64, 64)])

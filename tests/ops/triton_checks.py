@@ -20,10 +20,11 @@ def compare_with_the_dense_formula():
     for dtype, width in ((torch.float32, 130), (torch.float16, 5), (torch.float64, 1)):
         adjacency = Adjacency.from_edge_index(edges, weight, 9, AS_IT_IS, dtype)
         pattern, value, x = adjacency.pattern, adjacency.value, torch.randn(9, width).to(dtype)
-        out = triton_sparse.multiply(pattern, value, x)
-        assert len(pattern.launch_plan[1].rows) >= 4
-        assert_close(out, (adjacency.to_dense().double() @ x.double()).to(dtype))
-        assert torch.equal(out, triton_sparse.multiply(pattern, value, x))
+        bias = torch.randn(width).to(dtype)
+        out = triton_sparse.multiply(pattern, value, x, bias)
+        assert pattern.launch_plan.num_pieces >= 4
+        assert_close(out, (adjacency.to_dense().double() @ x.double() + bias).to(dtype))
+        assert torch.equal(out, triton_sparse.multiply(pattern, value, x, bias))
 
         left, right, dots = torch.randn(9, width).to(value), x.to(value), torch.empty_like(value)
         triton_sparse.sampled_dot(pattern.rowptr, pattern.col, left, right, dots)
@@ -31,14 +32,17 @@ def compare_with_the_dense_formula():
 
 
 def compile_for_sm_90():
+    sums, dots = triton_sparse.sum_runs_kernel, triton_sparse.sampled_dot_kernel
+    sizes = {"PER_LOAD": 4, "RUNS": 2, "STEP": 8, "LANES": 64}
     jobs = [
-        (triton_sparse.sum_runs_kernel, ["*i64"] * 3 + [index, "*fp32", kind, kind, "i32"])
+        (sums, [index, "i32", index, "*fp32", kind, kind, kind, "*fp32", "i32"])
         for index, kind in (("*i32", "*fp32"), ("*i64", "*bf16"))
     ]
-    jobs.append((triton_sparse.sampled_dot_kernel, ["*i32"] * 2 + ["*fp32"] * 3 + ["i32"] * 2))
+    jobs.append((dots, ["*i32"] * 2 + ["*fp32"] * 3 + ["i32"] * 2))
     for kernel, types in jobs:
-        signature = dict(zip(kernel.arg_names, [*types, "constexpr", "constexpr"], strict=True))
-        source = triton.compiler.ASTSource(kernel, signature, {"STEP": 16, "LANES": 64})
+        constants = {name: sizes[name] for name in kernel.arg_names[len(types) :]}
+        signature = dict(zip(kernel.arg_names, types + ["constexpr"] * len(constants), strict=True))
+        source = triton.compiler.ASTSource(kernel, signature, constants)
         compiled = triton.compile(source, target=GPUTarget("cuda", 90, 32))
         assert compiled.asm["cubin"]
         assert "atom." not in compiled.asm["ptx"]

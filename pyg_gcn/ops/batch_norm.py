@@ -1,12 +1,14 @@
 """Batch normalisation, ReLU and dropout in two passes forward and two backward."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from pyg_gcn.ops.backend import kernels
+from pyg_gcn.ops.backend import Array, as_array, kernels
 from pyg_gcn.ops.buffers import empty
 from pyg_gcn.ops.dropout import draw_mask, elementwise_kernels, gate, relu_dropout_
 
@@ -32,34 +34,39 @@ def _fits_kernels(x: Tensor, norm: torch.nn.BatchNorm1d) -> bool:
     )
 
 
-def _column_sums(x: Tensor) -> Tensor:
-    return x.new_empty(-(-len(x) // _ROWS_PER_SUM), 2, x.size(1))
+def _column_sums(kernel: Callable[..., None], x: Array, *others: Array) -> Array:
+    sums = np.empty((-(-len(x) // _ROWS_PER_SUM), 2, x.shape[1]), x.dtype)
+    kernel(x, *others, sums)
+    return sums.sum(0, dtype=np.float64)
 
 
 class _BatchNormBlock(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, norm: Any, p: float) -> Tensor:
-        compiled, rows = kernels("elementwise"), len(x)
-        # Moments about a value near the mean do not cancel.
-        pivot, sums = x[:: -(-rows // 64)].mean(0), _column_sums(x)
-        compiled.moments(x, pivot, sums)
-        offset, square = sums.sum(0, dtype=torch.float64) / rows
-        mean, variance = pivot + offset.to(x.dtype), (square - offset**2).clamp(min=0).to(x.dtype)
-        norm.num_batches_tracked += 1
-        norm.running_mean.lerp_(mean, norm.momentum)
-        norm.running_var.lerp_(variance * (rows / (rows - 1)), norm.momentum)
+    """The vectors of a value per column are NumPy's, whose calls cost a fraction of torch's."""
 
-        inverse_std = (variance + norm.eps).rsqrt()
+    @staticmethod
+    @np.errstate(all="ignore")
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, norm: Any, p: float) -> Tensor:
+        compiled, values, rows = kernels("elementwise"), as_array(x), len(x)
+        pivot = values[:: -(-rows // 64)].mean(0)  # Moments about it do not cancel.
+        offset, square = _column_sums(compiled.moments, values, pivot) / rows
+        mean = (pivot + offset).astype(values.dtype)
+        variance = np.maximum(square - offset**2, 0).astype(values.dtype)
+        norm.num_batches_tracked.add_(1)
+        norm.running_mean.lerp_(torch.from_numpy(mean), norm.momentum)
+        norm.running_var.lerp_(torch.from_numpy(variance * (rows / (rows - 1))), norm.momentum)
+
+        ctx.mean, ctx.inverse_std, ctx.eps = mean, (variance + norm.eps) ** -0.5, norm.eps
+        ctx.scale = as_array(weight) * ctx.inverse_std
         seed, threshold, ctx.factor = draw_mask(p)
         out = empty(*x.shape, dtype=x.dtype)
-        compiled.affine_drop(x, mean, weight * inverse_std, bias, seed, threshold, ctx.factor, out)
-        ctx.eps = norm.eps
-        ctx.save_for_backward(x, weight, out, mean, inverse_std)
+        compiled.affine_drop(values, mean, ctx.scale, bias, seed, threshold, ctx.factor, out)
+        ctx.save_for_backward(x, weight, out)
         return out
 
     @staticmethod
+    @np.errstate(all="ignore")
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight, out, mean, inverse_std = (saved.contiguous() for saved in ctx.saved_tensors)
+        x, weight, out = (saved.contiguous() for saved in ctx.saved_tensors)
         grad = grad.contiguous()
         if torch.is_grad_enabled() or not (compiled := elementwise_kernels(grad)):
             return (
@@ -67,16 +74,15 @@ class _BatchNormBlock(torch.autograd.Function):
                 None,
                 None,
             )
-        sums = _column_sums(x)
-        compiled.gated_moments(grad, out, x, mean, sums)
-        grad_bias, product = (sums.sum(0, dtype=torch.float64) * ctx.factor).to(x.dtype)
-        grad_weight = product * inverse_std
-        scale = weight * inverse_std
-        per_row = scale / -len(x)
-        terms = [scale * ctx.factor, per_row * grad_weight * inverse_std, per_row * grad_bias, mean]
+        arrays, mean, scale = [as_array(tensor) for tensor in (grad, out, x)], ctx.mean, ctx.scale
+        sums = _column_sums(compiled.gated_moments, *arrays, mean) * ctx.factor
+        grad_bias, product = sums.astype(mean.dtype)
+        grad_weight, per_row = product * ctx.inverse_std, scale / -len(x)
+        slope = per_row * grad_weight * ctx.inverse_std
+        terms = np.array([scale * ctx.factor, slope, per_row * grad_bias, mean])
         grad_x = empty(*x.shape, dtype=x.dtype)
-        compiled.gated_affine(grad, out, x, torch.stack(terms), grad_x)
-        return grad_x, grad_weight, grad_bias, None, None
+        compiled.gated_affine(*arrays, terms, grad_x)
+        return grad_x, torch.from_numpy(grad_weight), torch.from_numpy(grad_bias), None, None
 
 
 def _differentiable_gradients(

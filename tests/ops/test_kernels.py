@@ -30,7 +30,7 @@ def test_the_sparse_product_at_every_width(compiled_kernels, dtype, edges):
 def test_long_rows_are_summed_in_parts(compiled_kernels, device, width):
     dense = torch.randn(200, 2100) * (torch.rand(200, 2100) < 0.5)
     dense[::9, 5:] = 0  # Some have fewer entries than parts.
-    matrix = Adjacency.from_sparse(dense.to(device).to_sparse_coo(), AS_IT_IS)
+    matrix = Adjacency.from_sparse(dense.to(device).to_sparse_coo(), AS_IT_IS, torch.float32)
     x, bias = torch.randn(2100, width), torch.randn(width)
     found = spmm(matrix, x.to(device), bias.to(device))
     assert_close(found.cpu(), dense @ x + bias, atol=1e-3, rtol=1e-4)

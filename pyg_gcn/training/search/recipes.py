@@ -74,10 +74,10 @@ def candidates(task: Task, config: Config, encoded: Encoded) -> dict[str, Recipe
     fixed = config.model.model_dump(include={"known_labels", "descriptors"}, exclude_unset=True)
     if config.train.neighbors:
         fixed["layers"] = len(config.train.neighbors)
-    recipes = {}
+    recipes: dict[str, Recipe] = {}
     for name, candidate in _suited(task, config, encoded).items():
         if may_scale or not candidate.scale:
-            recipes[name] = Recipe.model_validate(
+            recipe = Recipe.model_validate(
                 {
                     "features": _features(candidate, config, dataset),
                     "scale": candidate.scale or data.scale,
@@ -85,8 +85,9 @@ def candidates(task: Task, config: Config, encoded: Encoded) -> dict[str, Recipe
                     "train": {**candidate.train, **config.train.model_dump(exclude_unset=True)},
                 }
             )
-    first_names = {recipe.model_dump_json(): name for name, recipe in reversed(recipes.items())}
-    return {name: recipe for name, recipe in recipes.items() if name in first_names.values()}
+            if recipe.model_dump() not in [other.model_dump() for other in recipes.values()]:
+                recipes[name] = recipe
+    return recipes
 
 
 def with_fitting_decay(recipe: Recipe, config: Config, dataset: Dataset) -> Recipe:

@@ -13,7 +13,8 @@ _PREFETCH_DISTANCE = 64
 _NEAR_BYTES = 8 << 20
 _NEAR_READS = 32
 _BAND_BYTES = 256 << 10  # Half of a small L2 cache.
-_BAND_READS = 4
+_BAND_LANES = 64  # Narrower sums lose by it.
+_BAND_READS = 4  # Of each row of `x`, by one block of rows.
 _BAND_ENTRIES = 64  # In a row, to repay storing and reloading its sum.
 _STREAM_DISTANCE = 512
 _BLOCK_ROWS = 96
@@ -101,7 +102,7 @@ def _sum_columns(
         return total
 
     is_near = _is_near(col, x)
-    bands = _num_bands(rowptr, x, lanes * x.itemsize) if lanes > simd.LANES else 1
+    bands = _num_bands(rowptr, x, lanes * x.itemsize) if lanes >= _BAND_LANES else 1
     for band in range(bands):
         for row in range(len(rowptr) - 1):
             first, stop = np.int64(rowptr[row]), np.int64(rowptr[row + 1])

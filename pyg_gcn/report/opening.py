@@ -5,6 +5,7 @@ from typing import NamedTuple
 from pyg_gcn.config.features import FeatureKind, names_of
 from pyg_gcn.config.schema import DataConfig
 from pyg_gcn.report.stories.story import Story, share, written
+from pyg_gcn.training.score.verdict import Doubt
 
 BASELINES = {
     "majority": "always giving the commonest answer",
@@ -78,6 +79,8 @@ def _what_next(story: Story) -> list[str]:
             story.remedy(),
             story.results(),
         ]
+    if not story.findings.config.baselines:
+        return ["Before you rely on it, train again with baselines=true.", story.results()]
     return [story.results()]
 
 
@@ -107,6 +110,7 @@ def opening(story: Story) -> Opening:
     how_well = ["Nothing was held out to test it, so that is not known."]
     if story.headline in story.scores:
         how_well = story.how_well()
+        how_well += [f"{line}." for line in story.findings.summary if isinstance(line, Doubt)]
         if runs > 1:
             how_well.append(
                 f"Scores are means over {runs} runs or folds, and counts are from predictions.csv."

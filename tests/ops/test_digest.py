@@ -24,6 +24,11 @@ def test_any_edit_or_swap_changes_the_digest(each_kernel, dtype, size):
     assert len(set(digests)) == len(digests)
 
 
+def test_runs_of_values_that_change_places_change_the_digest(compiled_kernels):
+    runs = torch.randint(1000, (64 * 4, 128))  # Four for each of the kernel's slices.
+    assert content_digest(runs) != content_digest(runs[[1, 0, *range(2, len(runs))]])
+
+
 def test_only_a_symmetric_matrix_is_its_own_transpose(compiled_kernels):
     edge_index = to_undirected(random_graph(0, 40, 200)[0])
     uneven = torch.ones(edge_index.size(1))

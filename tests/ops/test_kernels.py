@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from pyg_gcn import GCN, Adjacency, GCNConv, clear_cache
-from pyg_gcn.ops import AS_IT_IS, backend, linear, pattern, spmm
+from pyg_gcn.ops import AS_IT_IS, backend, linear, pattern, sparse, spmm
 from tests.conftest import needs_cuda
 from tests.graphs import output_and_gradients, random_graph
 
@@ -62,6 +62,21 @@ def test_dense_product(compiled_kernels, shape, whole_start):
         for out in (linear(*inputs), torch.nn.functional.linear(*inputs))
     )
     assert_close(found, expected, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("capability", "choice", "is_used"),
+    [
+        ((9, 0), "", True),
+        ((9, 0), "triton", True),
+        ((9, 0), "cusparse", False),
+        ((7, 5), "", False),
+    ],
+)
+def test_triton_serves_recent_cards_unless_declined(monkeypatch, capability, choice, is_used):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    monkeypatch.setenv("PYG_GCN_CUDA_KERNEL", choice)
+    assert sparse._suits_triton.__wrapped__(torch.device("cuda")) == is_used
 
 
 def test_the_gpus_sort_agrees_with_the_cpus():

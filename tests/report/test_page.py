@@ -12,7 +12,7 @@ import pytest
 from pyg_gcn import load, train
 from pyg_gcn.report.stories.links import LinkStory
 from tests.links import pairs_of
-from tests.pipeline import job, people, people_tables
+from tests.pipeline import job, people, people_tables, shapes
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -138,3 +138,10 @@ def test_the_banner_claims_no_tie_without_enough_test_rows(tmp_path, split, bann
     opening = parts(train(config, data=people_tables()))[1]["opening"]
     assert opening[0] == banner
     assert "either would serve" not in " ".join(opening)
+
+
+def test_the_first_screen_tells_of_copies_and_of_missing_baselines(tmp_path):
+    config = job(tmp_path, task="graph", data={"target": "shape"}, pictures=True)
+    opening = " ".join(parts(train(config, data=shapes(200)))[1]["opening"])
+    assert "40 of 40 test graphs have the shape and node features of a training" in opening
+    assert "train again with baselines=true" in opening

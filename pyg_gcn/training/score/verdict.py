@@ -27,6 +27,10 @@ class Evidence:
     is_repeat: bool  # Whether an earlier run may have tested the same rows.
 
 
+class Doubt(str):
+    """A line of a job's summary that casts doubt on its score, so a report opens with it."""
+
+
 class Verdict(NamedTuple):
     outcome: str | None = None  # `better`, `tie` or `worse`, if there was a baseline to compare.
     best_baseline: str | None = None

@@ -22,6 +22,7 @@ from pyg_gcn.training.fit.heads.graph import GraphHead
 from pyg_gcn.training.fit.model import Model
 from pyg_gcn.training.score import graph_baselines
 from pyg_gcn.training.score.baselines import Question
+from pyg_gcn.training.score.verdict import Doubt
 from pyg_gcn.training.search.candidate import RELATIONAL, Candidate, Space
 from pyg_gcn.training.tasks.rows import RowTask
 from pyg_gcn.training.tasks.task import CLUSTER_KEYS, LINK_KEYS, Request, Served
@@ -102,10 +103,11 @@ class GraphTask(RowTask):
             _hashes(features.dataset, features.encoders).loose,
         )
         if repeats := int(np.isin(hashes[split.test], hashes[split.train]).sum()):
-            lines.append(
+            doubt = Doubt(
                 f"{repeats:,} of {len(split.test):,} test graphs have the shape and node features "
                 "of a training graph. If they are copies, remove them, or they flatter the score"
             )
+            lines.append(doubt)
         return lines
 
     def saved_split(self, dataset: Dataset, split: Split, model: Model) -> SavedSplit:

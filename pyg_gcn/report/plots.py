@@ -5,9 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pyg_gcn.data.arrays import Bools, Floats, Ints
+from pyg_gcn.data.arrays import Bools, Floats
 from pyg_gcn.report.findings import Findings
 from pyg_gcn.report.networks import MAX_NAMED_NODES
+from pyg_gcn.report.sample import some_rows
 from pyg_gcn.report.style import BLUE, ORANGE, Colouring, Palette, class_order, figure, label
 
 MAX_POINTS = 5000
@@ -15,10 +16,6 @@ _MAX_CURVES = 20
 _MAX_WRITTEN_COUNTS = 100
 _CURVE_POINTS = 4000
 _MAX_CONFUSED_CLASSES = 50
-
-
-def _some(count: int) -> Ints:
-    return np.random.default_rng(0).choice(count, min(count, MAX_POINTS), replace=False)
 
 
 def _principal_plane(vectors: Floats) -> Floats:
@@ -30,7 +27,7 @@ def _principal_plane(vectors: Floats) -> Floats:
 
 def draw_embedding(embeddings: pd.DataFrame, colouring: Colouring) -> Figure:
     meaning, values, palette = colouring
-    rows = _some(len(values))
+    rows = some_rows(len(values), MAX_POINTS)
     rows = rows[embeddings.iloc[rows, -1].notna()]
     vectors = embeddings.iloc[rows].drop(columns="type", errors="ignore")
     points, is_small = _principal_plane(vectors.to_numpy(np.float64)), len(rows) <= MAX_NAMED_NODES
@@ -79,7 +76,7 @@ def draw_curves(findings: Findings) -> Figure:
 
 
 def draw_residuals(rows: pd.DataFrame) -> Figure:
-    rows = rows.iloc[_some(len(rows))]
+    rows = rows.iloc[some_rows(len(rows), MAX_POINTS)]
     canvas, (left, right) = figure(12, 4.5, 2)
     left.scatter(rows["target"], rows["prediction"], s=12, alpha=0.6, linewidths=0)
     middle = rows["target"].mean()

@@ -21,14 +21,14 @@ _HUBS_FIRST = 2
 _ENOUGH_OF_A_GROUP = 10
 _MAX_MIRRORED_EDGES = 1_000_000
 _MAX_COUNTED_EDGES = 10_000_000
-_MAX_SURVEYED = 250_000
+MAX_SURVEYED = 250_000
 
 Around = Callable[[int], Ints]  # A node's neighbours.
 
 
-def step_for(count: int, limit: int = _MAX_SURVEYED) -> int:
-    """The distance between evenly spaced items, of which there are at most ``limit``."""
-    return max(1, math.ceil(count / limit))
+def some_rows(count: int, limit: int) -> Ints:
+    """At random, as evenly spaced rows would miss classes that take turns."""
+    return np.random.default_rng(0).choice(count, min(count, limit), replace=False)
 
 
 def around_in(neighbours: sp.csr_array) -> Around:
@@ -50,7 +50,7 @@ class Degrees(NamedTuple):
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         """Past a limit, from evenly spaced edges."""
-        step = step_for(len(dataset.edges), _MAX_COUNTED_EDGES)
+        step = max(1, math.ceil(len(dataset.edges) / _MAX_COUNTED_EDGES))
         counts = np.zeros(dataset.num_nodes, np.int32)
         for ends in dataset.edges.pairs[:, ::step]:
             np.add.at(counts, ends, np.int32(step))  # `bincount` would first copy them to 64 bits.
@@ -73,10 +73,11 @@ def _highest(nodes: Ints, values: Array, count: int) -> Ints:
 
 
 def _candidates(degree: Ints, groups: Ints, sizes: Ints) -> Bools:
-    """Evenly spaced nodes, any with more links than those, and the groups that they could miss."""
-    step = step_for(len(groups))
-    is_candidate = (sizes < step * SAMPLE_SIZE)[groups] | (degree > degree[::step].max())
-    is_candidate[::step] = True
+    """Some nodes, any with more links than those, and the groups that they could miss."""
+    some = some_rows(len(groups), MAX_SURVEYED)
+    is_small = sizes * len(some) / len(groups) < SAMPLE_SIZE
+    is_candidate = is_small[groups] | (degree > degree[some].max())
+    is_candidate[some] = True
     return is_candidate
 
 

@@ -20,7 +20,7 @@ from matplotlib.lines import Line2D
 
 from pyg_gcn.data.arrays import Floats
 from pyg_gcn.errors import printable
-from pyg_gcn.report.sample import step_for
+from pyg_gcn.report.sample import MAX_SURVEYED, some_rows
 
 GREY, BLUE, ORANGE = "#c8c8c8", "#1f77b4", "#e6770f"
 EDGE_GREY = "#6b7280"
@@ -92,12 +92,12 @@ def _colour_wheel() -> Floats:
 class Palette:
     """One colour per class, or a scale for numbers.
 
-    Gaps are grey, as is a class too rare to show among evenly spaced values of a huge column.
+    Gaps are grey, as is a class too rare to show in a sample of a huge column.
     """
 
     def __init__(self, columns: Sequence[pd.Series]) -> None:
         known = [column.dropna() for column in columns]
-        values = pd.concat([column.iloc[:: step_for(len(column))] for column in known])
+        values = pd.concat([own.iloc[some_rows(len(own), MAX_SURVEYED)] for own in known])
         self.scale: ScalarMappable | None = None
         self.colours: dict[str, Colour] = {}  # The commonest class first.
         if values.dtype.kind == "f" and len(values):

@@ -33,9 +33,9 @@ def test_thousands_of_loose_pieces_do_not_overlap():
     assert KDTree(positions).query(positions, 2)[0][:, 1].min() > 0.3
 
 
-@pytest.mark.parametrize(("seed", "step"), [(0, 1), (1, 1), (2, 5)])
-def test_a_sample_keeps_every_class_and_its_edges(seed, step, monkeypatch):
-    monkeypatch.setattr(sample, "step_for", lambda _: step)  # Past 1, as in a huge graph.
+@pytest.mark.parametrize(("seed", "surveyed"), [(0, 5000), (1, 5000), (2, 1000)])
+def test_a_sample_keeps_every_class_and_its_edges(seed, surveyed, monkeypatch):
+    monkeypatch.setattr(sample, "MAX_SURVEYED", surveyed)  # Fewer than all, as in a huge graph.
     neighbours = edges_of(nx.barabasi_albert_graph(5000, 2, seed)).neighbours(5000)
     graph = around_in(neighbours), np.diff(neighbours.indptr)
     classes = np.append(np.ones(4950, int), np.arange(2, 52))  # Fifty of one leaf each.
@@ -94,3 +94,10 @@ def test_the_curve_has_the_precision_at_each_positive():
     curve, _, flagged = (line.get_xydata() for line in canvas.axes[0].lines)
     np.testing.assert_allclose(curve, [[0.5, 1], [1, 2 / 3]])
     np.testing.assert_allclose(flagged, [[0.5, 0.5]])
+
+
+def test_classes_that_take_turns_in_a_huge_graph_all_show():
+    classes = np.arange(400_000) % 4
+    assert set(Palette([pd.Series(classes.astype(str))]).colours) == set("0123")
+    nodes = sample_nodes(lambda _: np.empty(0, int), np.zeros(len(classes), int), classes)
+    assert set(classes[nodes]) == {0, 1, 2, 3}

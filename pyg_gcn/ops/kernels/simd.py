@@ -119,7 +119,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def non_zero_bits(_: Any, vector: Any) -> Any:
-    """A bit for each lane that is not zero. NaN is not."""
+    """A bit for each lane that is not zero, NaN included."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         is_set = builder.fcmp_unordered("!=", arguments[0], ir.Constant(arguments[0].type, None))

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from pyg_gcn import ops
 from pyg_gcn.ops import Adjacency, Packed
+from pyg_gcn.ops.constant_product import aggregate_for, trains_on_constant
 
 
 class LayerInput(ABC):
@@ -52,8 +53,11 @@ class PlainInput(LayerInput):
         self, block: Adjacency, weight: Tensor, bias: Tensor | None, p: float
     ) -> Packed:
         x = self.x
-        if isinstance(x, Tensor) and x.layout == torch.strided and x.size(1) <= len(weight):
-            return ops.packed_linear(ops.spmm(block, x), weight, bias, p)
+        if isinstance(x, Tensor) and x.layout == torch.strided:
+            # Constant features are aggregated once, and their map would be so in both passes.
+            passes = 2 if trains_on_constant(block, x, weight) else 1
+            if x.size(1) <= passes * len(weight):
+                return ops.packed_linear(aggregate_for(block, x, weight), weight, bias, p)
         return super().convolve_and_pack(block, weight, bias, p)
 
     def own_rows(self, block: Adjacency) -> Tensor | Adjacency:

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.buffers import release_buffers
+from pyg_gcn.ops.constant_product import forget_product
 from pyg_gcn.ops.digest import content_digest
 from pyg_gcn.ops.normalize import (
     Normalization,
@@ -53,7 +54,8 @@ if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while i
 
 
 def clear_cache() -> None:
-    """Frees the CSR of every graph seen so far, and the kernels' spare buffers."""
+    """Frees the CSR of every graph seen so far, the last product, and the spare buffers."""
+    forget_product()
     release_buffers()
     with _lock:
         _entries.clear()

@@ -9,6 +9,7 @@ from torch import Tensor
 from pyg_gcn.ops.adjacency import Adjacency
 from pyg_gcn.ops.backend import is_transformed
 from pyg_gcn.ops.cache import cached_adjacency
+from pyg_gcn.ops.constant_product import aggregate_for, trains_on_constant
 from pyg_gcn.ops.dense import linear
 from pyg_gcn.ops.fused import DENSE_PER_SPARSE, can_fuse, fused_convolve
 from pyg_gcn.ops.normalize import Normalization
@@ -40,7 +41,7 @@ def convolve(
         return fused_convolve(adjacency, x, weight, bias, residual)
     if order is _Order.AGGREGATE_FIRST:
         assert isinstance(x, Tensor)
-        out = linear(spmm(adjacency, x), weight, bias)
+        out = linear(aggregate_for(adjacency, x, weight), weight, bias)
     else:
         out = spmm(adjacency, linear(x, weight), bias)
     return out if residual is None else linear(x, residual, out)
@@ -72,7 +73,9 @@ def _cheapest_order(
     fused = entries * (width_in + width_out * has_backward) + fused_rows * dense
     if fused < min(first, last) and can_fuse(adjacency, x, weight, bias):
         return _Order.FUSED
-    return _Order.AGGREGATE_FIRST if first < last else _Order.MAP_FIRST
+    if first < last or (first == last and trains_on_constant(adjacency, x, weight)):
+        return _Order.AGGREGATE_FIRST
+    return _Order.MAP_FIRST
 
 
 def fits_compiled_operator(edge_index: Any, edge_weight: Tensor | None) -> bool:

@@ -175,7 +175,7 @@ class _Study:
 
         try:
             trainer = self.job.trainer(self.index, self.encoded, self._recipe(trial.params))
-            trainer.fit(f"trial {trial.number + 1}", report)
+            trainer.fit(f"trial {trial.number}", report)
             state, value = "complete", trial_score(trainer.progress)
         except optuna.TrialPruned:
             state, value = "pruned", reports[-1][1]
@@ -194,7 +194,7 @@ class _Study:
             checkpoints.save_trials(self.index, records)
             is_complete = record["state"] == "complete"
             outcome = f"{abs(record['value']):.4f}" if is_complete else record["state"]
-            log.info("trial %d: %s", len(records), outcome)
+            log.info("trial %d: %s", len(records) - 1, outcome)
         complete = [record for record in records if record["state"] == "complete"]
         if not complete:
             raise InputError(f"No trial of tune could be finished. {self.failure or ''}".strip())

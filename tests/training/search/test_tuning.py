@@ -49,11 +49,10 @@ def test_a_full_disk_gives_a_message_and_loses_no_trial(config, monkeypatch, cap
         tune(config, trials=4)
     caplog.set_level("INFO")
     caplog.clear()
-    tune(config, trials=4, resume=True)
-    assert [line[:7] for line in caplog.messages if line.startswith("trial")] == [
-        "trial 3",
-        "trial 4",
-    ]
+    run = tune(config, trials=4, resume=True)
+    printed = [line[:7] for line in caplog.messages if line.startswith("trial")]
+    assert printed == ["trial 2", "trial 3"]
+    assert pd.read_csv(run.path / "trials.csv")["trial"].tolist() == [0, 1, 2, 3]
 
 
 def test_identity_features_on_a_large_graph(tmp_path):

@@ -33,6 +33,7 @@ def compiled_kernels(monkeypatch):
         "digest": ["_MIN_COMPILED_BYTES", "_MIN_MIRRORED_ENTRIES"],
         "fused": ["_MIN_SLICE_ROWS"],
         "dropout": ["_MIN_COMPILED_ELEMENTS"],
+        "kernels.launch": ["_MIN_PART_ROWS"],
     }
     for module, names in limits.items():
         for name in names:

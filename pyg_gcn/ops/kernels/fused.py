@@ -8,7 +8,7 @@ import numpy as np
 from pyg_gcn.ops.backend import Array
 from pyg_gcn.ops.kernels import dense, simd, sparse
 from pyg_gcn.ops.kernels.dense import BLOCK_ROWS
-from pyg_gcn.ops.kernels.launch import helper, threaded
+from pyg_gcn.ops.kernels.launch import helper, share, threaded
 from pyg_gcn.ops.kernels.simd import LINE
 
 
@@ -50,7 +50,7 @@ def convolve(
     weights, zeros = dense.empty_panels(len(weight), weight), np.zeros(width, x.dtype)
     dense.fill_panels(weights, weight)
     block, panels = dense.empty_block(len(weight), x), dense.empty_panels(BLOCK_ROWS, right)
-    for index in range(part, len(sums), parts):
+    for index in range(*share(len(sums), part, parts)):
         sums[index] = 0
         first = sparse.first_row(rowptr, row_cost, index, len(sums))
         stop = sparse.first_row(rowptr, row_cost, index + 1, len(sums))

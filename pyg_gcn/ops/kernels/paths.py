@@ -1,5 +1,7 @@
 """Counts the short walks between pairs of nodes."""
 
+from functools import partial
+
 import numpy as np
 
 from pyg_gcn.ops.backend import Array
@@ -44,7 +46,7 @@ def _triangles(
     return total
 
 
-@threaded
+@partial(threaded, parts_per_thread=1)  # Each part fills arrays as long as the graph.
 def count(
     part: int,
     parts: int,

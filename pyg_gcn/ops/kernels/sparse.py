@@ -18,7 +18,6 @@ _BAND_READS = 4  # Of each row of `x`, by one block of rows.
 _BAND_ENTRIES = 64  # In a row, to repay storing and reloading its sum.
 _STREAM_DISTANCE = 512
 _BLOCK_ROWS = 96
-_SLICES_PER_PART = 8
 
 
 @helper
@@ -151,12 +150,10 @@ def multiply(
     out: Array,
 ) -> None:
     """``out = A @ x + bias``, as in :func:`sum_rows`."""
-    count = parts * _SLICES_PER_PART
-    for index in range(part, count, parts):
-        stop = first_row(rowptr, 0, index + 1, count)
-        for row in range(first_row(rowptr, 0, index, count), stop, _BLOCK_ROWS):
-            end = min(row + _BLOCK_ROWS, stop)
-            sum_rows(rowptr[row : end + 1], col, value, x, bias, out[row:end])
+    stop = first_row(rowptr, 0, part + 1, parts)
+    for row in range(first_row(rowptr, 0, part, parts), stop, _BLOCK_ROWS):
+        end = min(row + _BLOCK_ROWS, stop)
+        sum_rows(rowptr[row : end + 1], col, value, x, bias, out[row:end])
 
 
 @threaded

@@ -33,3 +33,13 @@ def large_graph(nodes=10_000, width=64):
     generator = torch.Generator().manual_seed(0)
     edge_index = torch.randint(nodes, (2, 8 * nodes), generator=generator)
     return torch.randn(nodes, width, generator=generator), edge_index
+
+
+def results(layer, *arguments, leaves=()):
+    """The output, and its gradients. Layers with dropout draw the same masks."""
+    torch.manual_seed(1)
+    out = layer(*arguments)
+    tensors = [a for a in (*arguments, *leaves) if torch.is_tensor(a) and a.requires_grad]
+    inputs = [*tensors, *layer.parameters()]
+    direction = torch.linspace(-1, 1, out.numel(), device=out.device).view_as(out).to(out.dtype)
+    return out, torch.autograd.grad(out, inputs, direction, materialize_grads=True)

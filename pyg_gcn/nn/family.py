@@ -12,7 +12,13 @@ from torch.nn import Module
 from torch_geometric.nn.conv import MessagePassing
 
 from pyg_gcn import ops
-from pyg_gcn.nn.product import sparse_product, sums_or_averages
+from pyg_gcn.nn.product import (
+    has_registered_hooks,
+    is_plain_matrix,
+    sparse_product,
+    sums_or_averages,
+)
+from pyg_gcn.ops import Adjacency
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
 from pyg_gcn.ops.dense import is_tall
 
@@ -34,6 +40,7 @@ _MESSAGES: dict[Callable[..., Tensor], _Message] = {
     pyg.ChebConv.message: _Message("norm"),
     pyg.RGCNConv.message: _Message(),
 }
+_LINEAR_MAPS = (pyg.Linear, torch.nn.Linear)
 
 
 def is_family(layer: MessagePassing) -> bool:
@@ -83,6 +90,17 @@ def _has_heads(layer: MessagePassing, x: Any) -> bool:
     )
 
 
+def has_our_propagate(layer: MessagePassing) -> bool:
+    return isinstance(vars(layer).get("propagate"), _Propagate)
+
+
+class Unaggregated(NamedTuple):
+    """Stands for ``matrix @ x`` on the way to a linear map for which :func:`is_plain_map` holds."""
+
+    matrix: Adjacency
+    x: Tensor
+
+
 class _Linear:
     """Takes the place of ``forward`` in a linear map inside a layer."""
 
@@ -91,14 +109,28 @@ class _Linear:
 
     def __call__(self, *arguments: Any, **named: Any) -> Tensor:
         linear, (x,) = self.linear, (*arguments, *named.values())
+        if isinstance(x, Unaggregated):
+            return ops.convolve(x.matrix, x.x, linear.weight, linear.bias)
         if is_eager() and has_sparse_product(x) and has_sparse_product(linear.weight):
             if is_tall(x, linear.weight):
                 return ops.linear(x, linear.weight, linear.bias)
         return type(linear).forward(linear, x)
 
 
+def is_plain_map(linear: Any, x: Any) -> bool:
+    """Whether it is a linear map of ours that fits ``x``, and nothing is waiting for its input."""
+    forward = vars(linear).get("forward") if isinstance(linear, Module) else None
+    if not isinstance(forward, _Linear) or type(linear) not in _LINEAR_MAPS:
+        return False
+    if has_registered_hooks(linear) or not is_plain_matrix(weight := linear.weight):
+        return False
+    if not has_sparse_product(x) or x.layout != torch.strided:
+        return False
+    return (x.shape[1:], x.dtype, x.device) == (weight.shape[1:], weight.dtype, weight.device)
+
+
 def _linear_maps(layer: MessagePassing) -> Iterator[Module]:
-    return (part for part in layer.modules() if type(part) in (pyg.Linear, torch.nn.Linear))
+    return (part for part in layer.modules() if type(part) in _LINEAR_MAPS)
 
 
 def _install(layer: MessagePassing, _arguments: object = None) -> None:
@@ -130,7 +162,7 @@ def _restored(layer: MessagePassing) -> MessagePassing:
     for key, hook in list(layer._forward_pre_hooks.items()):
         if hook is _install:
             del layer._forward_pre_hooks[key]
-    if isinstance(vars(layer).get("propagate"), _Propagate):
+    if has_our_propagate(layer):
         del vars(layer)["propagate"]
     for linear in _linear_maps(layer):
         if isinstance(vars(linear).get("forward"), _Linear):

@@ -16,7 +16,13 @@ from torch_geometric.utils import is_sparse, spmm
 from pyg_gcn import ops
 from pyg_gcn.nn.cached_graph import CachedAttribute, note_graph
 from pyg_gcn.nn.graph_input import check_matrix_input, graph_shape, to_adjacency, to_edges
-from pyg_gcn.nn.product import has_hooks, is_watched, sparse_product, sums_or_averages
+from pyg_gcn.nn.product import (
+    has_hooks,
+    is_plain_matrix,
+    is_watched,
+    sparse_product,
+    sums_or_averages,
+)
 from pyg_gcn.ops import Adjacency, Normalization
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
 from pyg_gcn.ops.convolve import fits_compiled_operator, propagate
@@ -187,9 +193,7 @@ class GCNConv(MessagePassing):
         lin = self.lin
         if type(lin) is not Linear or lin.bias is not None or has_hooks(lin):
             return False
-        weight = lin.weight
-        is_wide = weight.dtype in (torch.float32, torch.float64) and has_sparse_product(weight)
-        return is_wide and not torch.is_autocast_enabled(weight.device.type)
+        return is_plain_matrix(lin.weight)
 
     def _fused_forward(self, x: Tensor, edge_index: Any, edge_weight: OptTensor) -> OptTensor:
         """The output without single messages, or ``None`` where something needs them."""

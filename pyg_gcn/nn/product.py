@@ -1,6 +1,6 @@
 """One sparse product for a ``propagate`` whose message is a number per edge times ``x_j``."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 from torch_geometric.nn.conv import MessagePassing
 
 from pyg_gcn import ops
-from pyg_gcn.ops import Normalization
+from pyg_gcn.ops import Adjacency, Normalization
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
 from pyg_gcn.ops.cache import cached_adjacency, reweighted
 
@@ -26,9 +26,12 @@ _RULES = {SumAggregation: ops.AS_IT_IS, MeanAggregation: Normalization("row", "n
 
 def has_hooks(module: Module) -> bool:
     """Whether anything is waiting to see this module called."""
+    return "forward" in module.__dict__ or has_registered_hooks(module)
+
+
+def has_registered_hooks(module: Module) -> bool:
     return bool(
-        "forward" in module.__dict__
-        or module._forward_hooks
+        module._forward_hooks
         or module._forward_pre_hooks
         or module._backward_hooks
         or module._backward_pre_hooks
@@ -37,6 +40,12 @@ def has_hooks(module: Module) -> bool:
         or every_module._global_backward_hooks
         or every_module._global_backward_pre_hooks
     )
+
+
+def is_plain_matrix(weight: Tensor) -> bool:
+    """Whether it is an ordinary tensor of 32 or 64 bits, which autocast will not change."""
+    is_wide = weight.dtype in (torch.float32, torch.float64) and has_sparse_product(weight)
+    return is_wide and not torch.is_autocast_enabled(weight.device.type)
 
 
 def sums_or_averages(layer: MessagePassing) -> bool:
@@ -61,14 +70,51 @@ def is_watched(layer: MessagePassing) -> bool:
     )
 
 
+class Product(NamedTuple):
+    """A ``propagate`` as ``matrix @ x``, with each edge's entry times its ``weight``."""
+
+    matrix: Adjacency
+    x: Tensor
+    weight: Tensor | None
+    has_heads: bool
+
+    def weighted(self, head: int = 0) -> Adjacency:
+        weight = self.weight
+        if weight is None:
+            return self.matrix
+        if self.has_heads:
+            weight = weight[:, min(head, weight.size(1) - 1)]
+        return reweighted(self.matrix, weight)
+
+
 def sparse_product(
     layer: MessagePassing, edge_index: Any, size: Any, x: Any, weight: Any, owner: object = None
 ) -> Tensor | None:
-    """What ``propagate`` gives for the message ``weight * x_j``, or ``None`` to leave it to PyG.
+    """What ``propagate`` gives for the message ``weight * x_j``, or ``None`` to leave it to PyG."""
+    product = find_product(layer, edge_index, size, x, weight, owner)
+    if product is None:
+        return None
+    if not product.has_heads:
+        return ops.spmm(product.weighted(), product.x)
+    heads = enumerate(product.x.unbind(1))
+    return torch.stack([ops.spmm(product.weighted(head), sent) for head, sent in heads], 1)
+
+
+def find_product(
+    layer: MessagePassing,
+    edge_index: Any,
+    size: Any,
+    x: Any,
+    weight: Any,
+    owner: object = None,
+    rule: Normalization | None = None,
+) -> Product | None:
+    """``None`` unless this ``propagate`` provably is one.
 
     Args:
         weight: ``None``, a number per edge, or for ``x`` of ``[nodes, heads, width]`` one per head.
         owner: The graph stays cached while this lives. By default, ``edge_index``.
+        rule: By default, that of the layer's aggregation.
     """
     if not is_eager() or not sums_or_averages(layer) or is_watched(layer):
         return None
@@ -91,18 +137,12 @@ def sparse_product(
         if weight.dtype != x.dtype:
             return None
 
-    rule, flipped = _RULES[type(layer.aggr_module)], layer.flow == "target_to_source"
+    rule, flipped = rule or _RULES[type(layer.aggr_module)], layer.flow == "target_to_source"
     owner, is_weighted = edge_index if owner is None else owner, weight is not None
     matrix = cached_adjacency(
         pairs, None, shape, rule, x.dtype, flipped, owner, keep_edges=is_weighted
     )
-    if not has_heads:
-        return ops.spmm(matrix if weight is None else reweighted(matrix, weight), x)
-    outputs = []
-    for head, sent in enumerate(x.unbind(1)):
-        own = None if weight is None else weight[:, min(head, weight.size(1) - 1)]
-        outputs.append(ops.spmm(matrix if own is None else reweighted(matrix, own), sent))
-    return torch.stack(outputs, 1)
+    return Product(matrix, x, weight, has_heads)
 
 
 def _sources_and_shape(

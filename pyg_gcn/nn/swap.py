@@ -11,6 +11,7 @@ from torch_geometric.utils.num_nodes import maybe_num_nodes
 
 from pyg_gcn.nn import family, gcn, gcn_conv
 from pyg_gcn.nn.cached_graph import note_graph
+from pyg_gcn.nn.fused_layers import fuse_layer
 from pyg_gcn.nn.graph_input import to_edges
 from pyg_gcn.nn.our_operators import use_our_operators
 from pyg_gcn.ops import AS_IT_IS, Adjacency
@@ -37,7 +38,8 @@ def accelerate[Model: torch.nn.Module](model: Model, *, fuse: bool = False) -> M
 
     Args:
         fuse: Also use :func:`~pyg_gcn.dropout` and our dense product inside the model's
-            ``forward``, and fuse the blocks of PyG's ``GCN``. Dropout then draws other masks.
+            ``forward``, fuse the blocks of PyG's ``GCN``, and run each ``SAGEConv``, ``GraphConv``
+            and ``GINConv`` as one convolution. Dropout then draws other masks.
     """
     is_changed = False
     for layer in model.modules():
@@ -47,6 +49,8 @@ def accelerate[Model: torch.nn.Module](model: Model, *, fuse: bool = False) -> M
             is_changed = True
         elif isinstance(layer, MessagePassing) and family.is_family(layer):
             family.speed_up(layer)
+            if fuse:
+                fuse_layer(layer)
             is_changed = True
         elif fuse and type(layer) is torch_geometric.nn.GCN:
             _fuse_blocks(layer)

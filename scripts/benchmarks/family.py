@@ -14,7 +14,7 @@ from benchmarks.arena import (
 )
 from benchmarks.training import CASES, stored_job
 
-PAIR = ["ours", "PyG default"]
+_FUSED_LAYERS = ["SAGEConv", "GINConv", "GraphConv", "RGCNConv"]
 
 
 def _times(
@@ -24,31 +24,35 @@ def _times(
         return [[result["ms"] for result in arena.race(kind, **job).values()] for job in jobs]
 
 
-def family(settings: Settings) -> None:
+def _rows(settings: Settings, ours: str, layers: list[str], label: str) -> list[list[float]]:
+    """Prints a row for each layer, and gives the leads under each allocator."""
     path = graphs.store(settings, "Facebook", graphs.edges_of(settings, "Facebook"))
-    jobs = {name: {"path": path, "layer": name} for name in PYG_LAYERS}
-    default = _times(settings, PAIR, "accelerated.layer", list(jobs.values()))
-    tuned = _times(settings, PAIR, "accelerated.layer", list(jobs.values()), **TUNED_ALLOCATOR)
+
+    def race(peer: str, names: list[str], **environment: str) -> list[list[float]]:
+        jobs = [{"path": path, "layer": name} for name in names]
+        return _times(settings, [ours, peer], "accelerated.layer", jobs, **environment)
+
+    default, tuned = race("PyG default", layers), race("PyG default", layers, **TUNED_ALLOCATOR)
     over_dgl = {}
     if "DGL" in settings.pythons:
-        found = _times(
-            settings, ["ours", "DGL"], "accelerated.layer", [jobs[n] for n in DGL_LAYERS]
+        shared = [name for name in layers if name in DGL_LAYERS]
+        found = zip(
+            shared, race("DGL", shared), race("DGL", shared, **TUNED_ALLOCATOR), strict=True
         )
-        over_dgl = {
-            name: times(dgl / ours) for name, (ours, dgl) in zip(DGL_LAYERS, found, strict=True)
-        }
-    columns = "Layer", *PAIR, "Lead", "Lead, tuned allocator", "Lead over DGL"
-    header("Forward and backward on Facebook at width 64 (ms)", *columns)
-    leads = [[theirs / ours for ours, theirs in each] for each in (default, tuned)]
-    for name, ms, *own in zip(jobs, default, *leads, strict=True):
-        row(name, *ms, *map(times, own), over_dgl.get(name, ""))
-    row("geometric mean", "", "", *map(mean_ratio, leads), "")
-    names, job = ["ours, fused", "PyG default"], [jobs["RGCNConv"]]
-    (ms,), (tuned_ms,) = (
-        _times(settings, names, "accelerated.layer", job, **allocator)
-        for allocator in ({}, TUNED_ALLOCATOR)
-    )
-    row("RGCNConv with `fuse=True`", *ms, *(times(pyg / own) for own, pyg in (ms, tuned_ms)), "")
+        over_dgl = {name: [times(dgl / own) for own, dgl in both] for name, *both in found}
+    leads = [[theirs / own for own, theirs in each] for each in (default, tuned)]
+    for name, ms, *own in zip(layers, default, *leads, strict=True):
+        row(name + label, *ms, *map(times, own), *over_dgl.get(name, ["", ""]))
+    return leads
+
+
+def family(settings: Settings) -> None:
+    leads = "Lead", "Lead, tuned allocator", "Lead over DGL", "The same, tuned"
+    title = "Forward and backward on Facebook at width 64 (ms)"
+    header(title, "Layer", "ours", "PyG default", *leads)
+    means = map(mean_ratio, _rows(settings, "ours", list(PYG_LAYERS), ""))
+    row("geometric mean", "", "", *means, "", "")
+    _rows(settings, "ours, fused", _FUSED_LAYERS, " with `fuse=True`")
 
 
 def one_line(settings: Settings) -> None:

@@ -15,7 +15,7 @@ from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.nn.aggr import Aggregation
 
 from pyg_gcn import Adjacency, accelerate
-from tests.graphs import random_graph
+from tests.graphs import random_graph, results
 
 WIDTH = 5
 
@@ -58,16 +58,6 @@ def pair(make):
 def no_single_messages():
     """Makes PyG's own path fail."""
     return mock.patch.object(Aggregation, "reduce", side_effect=AssertionError("took PyG's path"))
-
-
-def results(layer, *arguments, leaves=()):
-    """The output, and its gradients. Layers with dropout draw the same masks."""
-    torch.manual_seed(1)
-    out = layer(*arguments)
-    tensors = [a for a in (*arguments, *leaves) if torch.is_tensor(a) and a.requires_grad]
-    inputs = [*tensors, *layer.parameters()]
-    direction = torch.linspace(-1, 1, out.numel(), device=out.device).view_as(out).to(out.dtype)
-    return out, torch.autograd.grad(out, inputs, direction, materialize_grads=True)
 
 
 def arguments_of(name, seed=0, nodes=12, edges=40, *, is_weighted=True):

@@ -151,3 +151,17 @@ def test_copies_use_their_own_weights_and_keep_the_signature():
         )
         with no_propagate():
             assert_close(model(*arguments), theirs(*arguments))
+
+
+def test_a_bias_on_the_root_is_added():
+    layer, arguments = pyg.SAGEConv(WIDTH, 3), (features(), random_graph(0)[0])
+    layer.lin_r = Linear(WIDTH, 3)
+    theirs, ours = pair(layer)
+    assert_close(ours(*arguments), theirs(*arguments))
+
+
+def test_a_propagate_that_is_set_afterwards_is_used():
+    layers, arguments = pair(pyg.SAGEConv(WIDTH, 3)), (features(), random_graph(0)[0])
+    for layer in layers:
+        layer.propagate = lambda _, x, size: x[0].flip(0)
+    assert_close(layers[1](*arguments), layers[0](*arguments))

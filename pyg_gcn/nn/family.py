@@ -12,6 +12,7 @@ from torch.nn import Module
 from torch_geometric.nn.conv import MessagePassing
 
 from pyg_gcn import ops
+from pyg_gcn.nn.our_operators import without_our_operators
 from pyg_gcn.nn.product import (
     has_registered_hooks,
     is_plain_matrix,
@@ -69,6 +70,7 @@ class _Propagate:
                 return out
         return own(layer, edge_index, *arguments, **named)
 
+    @without_our_operators
     def _product(self, edge_index: Any, named: dict[str, Any]) -> Tensor | None:
         message = _MESSAGES.get(type(self.layer).message)
         if message is None:
@@ -107,10 +109,11 @@ class _Linear:
     def __init__(self, linear: Any) -> None:
         self.linear = linear
 
+    @without_our_operators
     def __call__(self, *arguments: Any, **named: Any) -> Tensor:
         linear, (x,) = self.linear, (*arguments, *named.values())
         if isinstance(x, Unaggregated):
-            return ops.convolve(x.matrix, x.x, linear.weight, linear.bias)
+            return ops.convolve(x.matrix, x.x, linear.weight, linear.bias, x_may_change=True)
         if is_eager() and has_sparse_product(x) and has_sparse_product(linear.weight):
             if is_tall(x, linear.weight):
                 return ops.linear(x, linear.weight, linear.bias)

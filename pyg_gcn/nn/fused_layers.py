@@ -11,11 +11,13 @@ from torch_geometric.nn.aggr import SumAggregation
 
 from pyg_gcn import ops
 from pyg_gcn.nn import family
+from pyg_gcn.nn.our_operators import without_our_operators
 from pyg_gcn.nn.product import find_product, has_hooks
 from pyg_gcn.ops import Normalization
 from pyg_gcn.ops.backend import has_sparse_product, is_eager
 
 
+@without_our_operators
 def _with_root(
     layer: Any, lin: Any, root: Any, x: Any, edge_index: Any, weight: Any, size: Any
 ) -> Tensor | None:
@@ -27,12 +29,14 @@ def _with_root(
     has_root = root is not None and own is not None
     if not family.is_plain_map(lin, sent) or (has_root and not family.is_plain_map(root, own)):
         return None
+    if has_root and (root.bias is not None or len(root.weight) != len(lin.weight)):
+        return None
     product = find_product(layer, edge_index, size, sides, weight)
-    if product is None or (has_root and root.bias is not None):
+    if product is None:
         return None
     if has_root and own is sent:
         return ops.convolve(product.weighted(), sent, lin.weight, lin.bias, root.weight)
-    out = ops.convolve(product.weighted(), sent, lin.weight, lin.bias)
+    out = ops.convolve(product.weighted(), sent, lin.weight, lin.bias, x_may_change=True)
     return ops.linear(own, root.weight, out) if has_root else out
 
 
@@ -59,7 +63,8 @@ def _first_step(network: Any) -> Any:
     return network
 
 
-def _gin_conv(layer: Any, x: Any, edge_index: Any, size: Any = None) -> Tensor | None:
+@without_our_operators
+def _gin_input(layer: Any, x: Any, edge_index: Any, size: Any) -> family.Unaggregated | None:
     """A node's own share is a self loop, unless it is learned."""
     if layer.eps.requires_grad or layer.eps.numel() != 1:
         return None
@@ -69,7 +74,12 @@ def _gin_conv(layer: Any, x: Any, edge_index: Any, size: Any = None) -> Tensor |
         return None
     rule = Normalization("none", "add", 1 + layer.eps.item())
     product = find_product(layer, edge_index, size, (x, x), None, rule=rule)
-    return None if product is None else layer.nn(family.Unaggregated(product.matrix, x))
+    return None if product is None else family.Unaggregated(product.matrix, x)
+
+
+def _gin_conv(layer: Any, x: Any, edge_index: Any, size: Any = None) -> Tensor | None:
+    summed = _gin_input(layer, x, edge_index, size)
+    return None if summed is None else layer.nn(summed)
 
 
 _FORWARDS: dict[type, Callable[..., Tensor | None]] = {

@@ -16,6 +16,7 @@ from torch_geometric.utils import is_sparse, spmm
 from pyg_gcn import ops
 from pyg_gcn.nn.cached_graph import CachedAttribute, note_graph
 from pyg_gcn.nn.graph_input import check_matrix_input, graph_shape, to_adjacency, to_edges
+from pyg_gcn.nn.our_operators import without_our_operators
 from pyg_gcn.nn.product import (
     has_hooks,
     is_plain_matrix,
@@ -195,6 +196,7 @@ class GCNConv(MessagePassing):
             return False
         return is_plain_matrix(lin.weight)
 
+    @without_our_operators
     def _fused_forward(self, x: Tensor, edge_index: Any, edge_weight: OptTensor) -> OptTensor:
         """The output without single messages, or ``None`` where something needs them."""
         if self.node_dim not in (-2, x.dim() - 2) or not self.is_plain_sum():

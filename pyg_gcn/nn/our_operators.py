@@ -1,12 +1,15 @@
 """Our dropout and dense product in place of torch's, inside one model's ``forward``."""
 
+import functools
+import inspect
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
+from torch.overrides import TorchFunctionMode, _get_current_function_mode, _pop_mode_temporarily
 
 from pyg_gcn import ops
 from pyg_gcn.nn.fast_dropout import dropout
@@ -25,6 +28,19 @@ class _OurOperators(TorchFunctionMode):
         elif _is_tall_product(function, arguments) and not named and not _may_be_checkpointed():
             return ops.linear(arguments[0], arguments[1].t())
         return function(*arguments, **(named or {}))
+
+
+def without_our_operators[**P, T](function: Callable[P, T]) -> Callable[P, T]:
+    """For our own code, whose every look at a tensor's shape the mode would slow down."""
+
+    @functools.wraps(function)
+    def call(*arguments: P.args, **named: P.kwargs) -> T:
+        if torch.compiler.is_compiling() or type(_get_current_function_mode()) is not _OurOperators:
+            return function(*arguments, **named)
+        with _pop_mode_temporarily():
+            return function(*arguments, **named)
+
+    return call
 
 
 def _is_tall_product(function: Callable[..., Any], arguments: Any) -> bool:
@@ -60,6 +76,10 @@ class _Forward:
     @property
     def __wrapped__(self) -> Callable[..., Any]:
         return self.own or type(self.model).forward.__get__(self.model)
+
+    @property
+    def __code__(self) -> CodeType:  # `torch.export` reads it.
+        return inspect.unwrap(self).__code__
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         if not is_eager():

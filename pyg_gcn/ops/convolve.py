@@ -30,12 +30,18 @@ def convolve(
     weight: Tensor,
     bias: Tensor | None,
     residual: Tensor | None = None,
+    *,
+    x_may_change: bool = False,
 ) -> Tensor:
     """``adjacency @ x @ weight.T + bias``, multiplied in the cheapest order.
 
-    On a square matrix, ``residual`` adds ``x @ residual.T``.
+    On a square matrix, ``residual`` adds ``x @ residual.T``. With ``x_may_change``, the backward
+    pass does not depend on the caller's ``x``, as if it had been aggregated first.
     """
     order = _cheapest_order(adjacency, x, weight, bias)
+    keeps_x = order is not _Order.AGGREGATE_FIRST and weight.requires_grad
+    if x_may_change and keeps_x and torch.is_grad_enabled() and isinstance(x, Tensor):
+        x = x.clone()
     if order is _Order.FUSED and (residual is None or _can_stack(adjacency, weight, residual)):
         assert isinstance(x, Tensor)
         return fused_convolve(adjacency, x, weight, bias, residual)

@@ -153,9 +153,10 @@ def test_copies_use_their_own_weights_and_keep_the_signature():
             assert_close(model(*arguments), theirs(*arguments))
 
 
-def test_a_bias_on_the_root_is_added():
+@pytest.mark.parametrize(("width", "bias"), [(3, True), (1, False)])
+def test_a_root_of_another_kind_is_added(width, bias):
     layer, arguments = pyg.SAGEConv(WIDTH, 3), (features(), random_graph(0)[0])
-    layer.lin_r = Linear(WIDTH, 3)
+    layer.lin_r = Linear(WIDTH, width, bias)
     theirs, ours = pair(layer)
     assert_close(ours(*arguments), theirs(*arguments))
 
@@ -165,3 +166,21 @@ def test_a_propagate_that_is_set_afterwards_is_used():
     for layer in layers:
         layer.propagate = lambda _, x, size: x[0].flip(0)
     assert_close(layers[1](*arguments), layers[0](*arguments))
+
+
+@pytest.mark.parametrize("name", ["GINConv", "GINConv, MLP", "SAGEConv, unit"])
+def test_the_input_may_change_before_the_backward_pass(name):
+    """As in `h += conv(h, edge_index)`, which PyG allows where there is no root weight."""
+    x, edge_index, found = features(), random_graph(0)[0], []
+    for layer in pair(FUSED[name](2)):
+        h = 2 * x
+        out = layer(h, edge_index)
+        h += 1
+        found.append(torch.autograd.grad((out * out.flip(1)).sum(), [x, *layer.parameters()]))
+    assert_close(found[1], found[0])
+
+
+@pytest.mark.parametrize("make", [lambda: pyg.SAGEConv(WIDTH, 3), lambda: pyg.GIN(WIDTH, 4, 2)])
+def test_it_can_be_exported(make):
+    (theirs, ours), arguments = pair(make()), (features().detach(), random_graph(0)[0])
+    assert_close(torch.export.export(ours, arguments).module()(*arguments), theirs(*arguments))

@@ -42,10 +42,25 @@ _MESSAGES: dict[Callable[..., Tensor], _Message] = {
     pyg.RGCNConv.message: _Message(),
 }
 _LINEAR_MAPS = (pyg.Linear, torch.nn.Linear)
+_MIN_MESSAGE_VALUES = 1 << 17  # Edges times width. PyG sends fewer faster than we sort them.
+_COST_OF_LEARNED_WEIGHTS = 4
 
 
 def is_family(layer: MessagePassing) -> bool:
     return type(layer).message in _MESSAGES and sums_or_averages(layer)
+
+
+def is_small(edge_index: Any, x: Any, weight: Any = None) -> bool:
+    """Whether PyG's own path is the faster one. With int32 or half types it can be wrong."""
+    sent = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
+    if not (isinstance(sent, Tensor) and isinstance(edge_index, Tensor)):
+        return False
+    if edge_index.dtype != torch.int64 or sent.dtype.itemsize < 4:
+        return False
+    is_learned = isinstance(weight, Tensor) and weight.requires_grad
+    width = max(16, sent.shape[1:].numel())  # A narrow row costs a cache line.
+    limit = _MIN_MESSAGE_VALUES * (_COST_OF_LEARNED_WEIGHTS if is_learned else 1)
+    return edge_index.numel() // 2 * width < limit
 
 
 class _Graph:
@@ -59,6 +74,7 @@ class _Propagate:
         self.layer = layer
         self.recent: deque[_Graph] = deque(maxlen=getattr(layer, "num_relations", 1) + 1)
 
+    @without_our_operators
     def __call__(self, edge_index: Any, *arguments: Any, **named: Any) -> Any:
         layer, kind = self.layer, type(self.layer)
         is_general = layer.explain or layer.decomposed_layers != 1
@@ -70,7 +86,6 @@ class _Propagate:
                 return out
         return own(layer, edge_index, *arguments, **named)
 
-    @without_our_operators
     def _product(self, edge_index: Any, named: dict[str, Any]) -> Tensor | None:
         message = _MESSAGES.get(type(self.layer).message)
         if message is None:
@@ -79,6 +94,8 @@ class _Propagate:
         if any(named[name] is not None for name in others):
             return None
         x, weight = named.get("x"), named.get(message.weight or "")
+        if is_small(edge_index, x, weight):
+            return None
         if weight is not None and message.has_heads != _has_heads(self.layer, x):
             return None
         self.recent.append(_Graph())

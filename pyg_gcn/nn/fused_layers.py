@@ -25,6 +25,8 @@ def _with_root(
     sides = (x, x) if isinstance(x, Tensor) else x
     if not isinstance(sides, (tuple, list)) or len(sides) != 2:
         return None
+    if family.is_small(edge_index, x, weight):
+        return None
     sent, own = sides
     has_root = root is not None and own is not None
     if not family.is_plain_map(lin, sent) or (has_root and not family.is_plain_map(root, own)):
@@ -66,7 +68,7 @@ def _first_step(network: Any) -> Any:
 @without_our_operators
 def _gin_input(layer: Any, x: Any, edge_index: Any, size: Any) -> family.Unaggregated | None:
     """A node's own share is a self loop, unless it is learned."""
-    if layer.eps.requires_grad or layer.eps.numel() != 1:
+    if family.is_small(edge_index, x) or layer.eps.requires_grad or layer.eps.numel() != 1:
         return None
     if type(layer.aggr_module) is not SumAggregation or not has_sparse_product(layer.eps):
         return None

@@ -31,7 +31,7 @@ class _OurOperators(TorchFunctionMode):
 
 
 def without_our_operators[**P, T](function: Callable[P, T]) -> Callable[P, T]:
-    """For our own code, whose every look at a tensor's shape the mode would slow down."""
+    """For code without dropout, whose every look at a tensor's shape the mode would slow down."""
 
     @functools.wraps(function)
     def call(*arguments: P.args, **named: P.kwargs) -> T:

@@ -250,3 +250,16 @@ def test_constant_weights_are_gathered_once_and_an_edit_is_seen():
     assert_close(found, results(theirs, x, edge_index, weight))
     weight.numpy()[3] = 7
     assert_close(results(ours, x, edge_index, weight), results(theirs, x, edge_index, weight))
+
+
+@pytest.mark.parametrize("fuse", [False, True])
+@pytest.mark.parametrize("make", [lambda: pyg.SAGEConv(32, 3), lambda: pyg.GIN(32, 3, 1)])
+def test_small_graphs_are_left_to_pyg(make, fuse, monkeypatch):
+    monkeypatch.undo()
+    layer, x = accelerate(make(), fuse=fuse), torch.randn(50, 32)
+    edge_index = torch.randint(50, (2, 4096))
+    with no_single_messages():
+        layer(x, edge_index)
+        layer(x, edge_index[:, 1:].int())
+        with pytest.raises(AssertionError, match="PyG's path"):
+            layer(x, edge_index[:, 1:])

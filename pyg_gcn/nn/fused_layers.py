@@ -107,7 +107,7 @@ class _Forward:
             out = None if layer.explain else _FORWARDS[type(layer)](layer, *arguments, **named)
             if out is not None:
                 return out
-        return self.__wrapped__(*arguments, **named)
+        return type(layer).forward(layer, *arguments, **named)  # Torch 2.10 cannot trace `__get__`.
 
 
 def fuse_layer(layer: torch.nn.Module) -> None:

@@ -82,10 +82,12 @@ class _Forward:
         return inspect.unwrap(self).__code__
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
+        # Not `__wrapped__`, as torch 2.10 cannot trace `__get__`.
+        forward = self.own or functools.partial(type(self.model).forward, self.model)
         if not is_eager():
-            return self.__wrapped__(*arguments, **named)
+            return forward(*arguments, **named)
         with _OurOperators():
-            return self.__wrapped__(*arguments, **named)
+            return forward(*arguments, **named)
 
 
 def use_our_operators(model: torch.nn.Module) -> None:

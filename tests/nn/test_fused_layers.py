@@ -132,6 +132,12 @@ def test_other_inputs_and_modes_give_pygs_result(name):
     assert_close(ours(x, edge_index), theirs(x, edge_index))
 
 
+def test_a_whole_model_compiles_as_one_graph():
+    (theirs, ours), arguments = pair(pyg.GIN(WIDTH, 4, 2)), (features(), random_graph(0)[0])
+    compiled = torch.compile(ours, backend="eager", fullgraph=True)
+    assert_close(compiled(*arguments), theirs(*arguments))
+
+
 def test_a_lazy_layer_is_fused_once_it_has_weights():
     layer, arguments = accelerate(pyg.SAGEConv(-1, 3), fuse=True), large_graph(20, WIDTH)
     first = layer(*arguments)
